@@ -31,3 +31,5 @@ tokenbudget_proto(health PROTOS grpc/health/v1/health.proto PUBLIC protobuf::lib
 set(rls envoy/service/ratelimit/v3/rls.proto)
 tokenbudget_proto(envoy_messages PROTOS ${rls} PUBLIC protobuf::libprotobuf)
 tokenbudget_proto(envoy_stubs GRPC PROTOS ${rls} PUBLIC tokenbudget_envoy_messages gRPC::grpc++)
+
+tokenbudget_proto(etcd_messages PROTOS etcd/rpc.proto PUBLIC protobuf::libprotobuf)

@@ -9,6 +9,7 @@ lint:
     # Other projects' protocols, whose names are not ours to choose.
     - grpc
     - envoy
+    - etcd
   ignore_only:
     # Stream carries the messages of Batch.
     RPC_REQUEST_RESPONSE_UNIQUE: [tokenbudget/v1/budget.proto]
