@@ -76,6 +76,15 @@ unpack_debian() {
   ln -s usr/bin "$1/bin"
 }
 
+# etcd and etcdctl, which the tests of a cluster start.
+need_etcd() {
+  if command -v apt-get >/dev/null; then
+    use_tools etcd debian-etcd.txt unpack_debian
+  else
+    command -v etcd >/dev/null || die "the tests need etcd and etcdctl on the PATH"
+  fi
+}
+
 # need_conda LIST: the conda-forge programs in conda-LIST.txt.
 need_conda() { use_tools "$1" "conda-$1.txt" install_conda; }
 

@@ -28,13 +28,20 @@ absl::StatusOr<std::string> ReadPassword(const std::string& path) {
   return std::string(password);
 }
 
+bool Login::CouldCure(const absl::Status& status) const {
+  // etcd also denies permission to a client certificate that comes without a
+  // token, and version 3.4 to a watch whose token has expired.
+  return NeedsLogin(status) ||
+         (absl::IsPermissionDenied(status) && !user_.empty());
+}
+
 std::string Login::token() {
   const std::lock_guard lock(mutex_);
   return token_;
 }
 
 absl::Status Login::Renew(const std::string& refused, Instant deadline) {
-  if (!has_user()) {
+  if (user_.empty()) {
     return absl::UnauthenticatedError("etcd: a user and password are needed");
   }
   const std::unique_lock renewing(renewing_, deadline);
@@ -64,10 +71,10 @@ absl::Status Login::Renew(const std::string& refused, Instant deadline) {
 
 absl::StatusOr<std::string> Login::Send(Call call) {
   // Each change to etcd's users or roles can void a token, even a new one.
-  for (int logins_left = 3;; --logins_left) {
+  for (int logins_left = 2;; --logins_left) {
     call.token = token();
     absl::StatusOr<std::string> reply = etcd::Send(members_, call);
-    if (!NeedsLogin(reply.status()) || logins_left == 0) return reply;
+    if (!CouldCure(reply.status()) || logins_left == 0) return reply;
     if (absl::Status renewed = Renew(call.token, call.deadline);
         !renewed.ok()) {
       return renewed;

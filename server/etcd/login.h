@@ -22,9 +22,10 @@ class Login {
         password_file_(options.password_file),
         members_(members) {}
 
-  bool has_user() const { return !user_.empty(); }
+  // Whether a new token could change this outcome.
+  bool CouldCure(const absl::Status& status) const;
 
-  // Empty until etcd has asked for one, so a user can be configured before
+  // Empty until etcd has refused a call, so a user can be configured before
   // authentication is turned on.
   std::string token();
 

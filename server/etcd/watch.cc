@@ -32,9 +32,7 @@ class Watcher {
       const absl::Status status = Follow(choice, token, stop);
       if (!visited_.ok()) return visited_;
       if (stop.stop_requested()) return absl::CancelledError("etcd: stopped");
-      // etcd 3.4 says "permission denied" for a missing or expired token too.
-      if (NeedsLogin(status) ||
-          (absl::IsPermissionDenied(status) && login.has_user())) {
+      if (login.CouldCure(status)) {
         if (++refusals_ > 2) return status;
         absl::Status renewed = login.Renew(token, After(timeout_));
         if (!renewed.ok()) return renewed;
