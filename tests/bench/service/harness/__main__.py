@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from . import chart, costs, facts, report, rows
@@ -54,18 +55,30 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def measure(rig: Rig, chosen: list[rows.Row], runs: int) -> Results:
-    """Each run takes every trial once, and in the reverse order of the last, to even out drift."""
+def measure(rig: Rig, chosen: list[rows.Row], runs: int) -> Iterator[Results]:
+    """Yields the results so far, at the start and after each trial.
+
+    Each run takes every trial once, and in the reverse order of the last, to even out drift.
+    """
     wanted = dict.fromkeys(trial for row in chosen for trial in [row.ours, *row.against])
     trials = [trial for trial in wanted if all(peer in rig.peers for peer in trial.needs)]
     results = Results()
+    yield results
     for run in range(runs):
         for trial in trials:
             if trial not in results.failures and (trial.repeats or run == 0):
                 outcome = attempt(rig, trial, results)
                 say(f"run {run + 1}/{runs}: {trial.workload}; {trial.contender}: {outcome}")
+                yield results
         trials.reverse()
-    return results
+
+
+def save(out: Path, about: dict[str, str], chosen: list[rows.Row], results: Results) -> None:
+    (out / "results.md").write_text(report.as_markdown(about, chosen, results))
+    (out / "results.json").write_text(report.as_json(about, chosen, results))
+    (out / "chart.svg").unlink(missing_ok=True)
+    if svg := chart.as_svg(results):
+        (out / "chart.svg").write_text(svg)
 
 
 def attempt(rig: Rig, trial: Trial, results: Results) -> str:
@@ -95,6 +108,7 @@ def main() -> int:
         chosen, peers = rows.select(args.rows), find_peers(args)
         tokens = costs.from_trace(args.trace) if args.trace else costs.seeded()
         out.mkdir(parents=True, exist_ok=True)
+        journal = facts.disk(out)
     except (OSError, ValueError) as error:
         parser.error(str(error))
     if lacking := [name for name in PEER_PROGRAMS if name not in peers]:
@@ -102,6 +116,8 @@ def main() -> int:
 
     # Unwinding stops the servers.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     with tempfile.TemporaryDirectory(dir=out) as scratch:
         scale = 0.1 if args.quick else 1
         rig = Rig(args.build, peers, Path(scratch), cores[-1], cores[0], seconds, scale)
@@ -110,17 +126,13 @@ def main() -> int:
         source = (
             f"from {args.trace.name}" if args.trace else "seeded log-normal, for want of --trace"
         )
-        about = facts.describe(rig, runs, f"{source}; mean {sum(tokens) / len(tokens):,.0f} tokens")
-        results = measure(rig, chosen, runs)
+        source += f"; mean {sum(tokens) / len(tokens):,.0f} tokens"
+        about = facts.describe(rig, runs, source, journal)
+        say(f"the report is kept up to date in {out}")
+        for results in measure(rig, chosen, runs):
+            save(out, about, chosen, results)
 
-    markdown = report.as_markdown(about, chosen, results)
-    print(markdown)
-    (out / "results.md").write_text(markdown)
-    (out / "results.json").write_text(report.as_json(about, chosen, results))
-    (out / "chart.svg").unlink(missing_ok=True)
-    if svg := chart.as_svg(results):
-        (out / "chart.svg").write_text(svg)
-    say(f"the report is in {out}")
+    print(report.as_markdown(about, chosen, results))
     return 1 if results.failures else 0
 
 

@@ -5,10 +5,14 @@ import os
 import platform
 import re
 import subprocess
+import tempfile
+import time
 from pathlib import Path
+from statistics import median
 
 from .servers import PEER_PROGRAMS, WINDOW_SECONDS
 from .stage import Rig
+from .trials import COMPACTION_RUNS
 
 
 def _version(program: Path) -> str:
@@ -23,15 +27,31 @@ def _output(*command: str | Path) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
-def describe(rig: Rig, runs: int, costs: str) -> dict[str, str]:
+def disk(folder: Path) -> str:
+    """The file system and what a sync costs on it. Raises ValueError if it is no disk."""
+    mounts = _output("findmnt", "--noheadings", "--output", "FSTYPE", "--target", folder)
+    file_system = mounts.split()[-1]
+    if file_system in ("tmpfs", "ramfs"):
+        raise ValueError(f"{folder} is on {file_system}, where a sync is free; give --out a disk")
+    times = []
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        for _ in range(50):
+            file.write(bytes(4096))
+            began = time.monotonic()
+            os.fdatasync(file)
+            times.append(time.monotonic() - began)
+    return f"on {file_system}, where an append takes {median(times) * 1000:.2f} ms to sync"
+
+
+def describe(rig: Rig, runs: int, costs: str, journal: str) -> dict[str, str]:
     processor = re.search(r"Model name:\s*(.*)", _output("lscpu"))
-    file_system = _output("findmnt", "--noheadings", "--output", "FSTYPE", "--target", rig.scratch)
     facts = {
         "Machine": f"{processor[1] if processor else platform.machine()}, {os.cpu_count()} cores, "
         f"Linux {platform.release()}, load average {os.getloadavg()[0]:.1f} at the start",
         "Cores": f"servers on {rig.server_core}, load on {rig.load_core}",
-        "Journal": f"on {file_system}",
-        "Runs": f"{runs} of {rig.seconds:g} s, after warming up for one {WINDOW_SECONDS} s window",
+        "Journal": journal,
+        "Runs": f"{runs} of {rig.seconds:g} s, after warming up for one {WINDOW_SECONDS} s window; "
+        f"{COMPACTION_RUNS} times as long to span a compaction",
         "Costs": costs,
     }
     if rig.scale != 1:

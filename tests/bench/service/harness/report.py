@@ -24,6 +24,15 @@ def _table(headings: list[str], lines: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [headings, rule, *lines])
 
 
+def table_of(records: list[dict[str, str]]) -> str:
+    """Each record has the same headings."""
+    return _table(list(records[0]), (list(record.values()) for record in records))
+
+
+def _mark(trial: Trial, results: Results) -> str:
+    return "†" if results.load_bound(trial) else ""
+
+
 def _verdict(standing: Standing) -> str:
     verdict = {None: "", True: "met", False: "**missed**"}[standing.met]
     if standing.unmeasured:
@@ -40,29 +49,33 @@ def _target_line(row: Row, results: Results) -> list[str]:
     rival = standing.rival
     return [
         row.name,
-        f"{_number(standing.ours)} {row.metric.unit}",
+        f"{_number(standing.ours)} {row.metric.unit}{_mark(row.ours, results)}",
         rival.workload if rival.contender == row.ours.contender else rival.contender,
-        _number(standing.theirs),
+        _number(standing.theirs) + _mark(rival, results),
         _ranged(standing.ratio),
         target,
         _verdict(standing),
     ]
 
 
-def _trial_line(trial: Trial, results: Results) -> list[str]:
-    def middle(name: str) -> str:
-        return _number(results.spread(trial, name).median)
+def _trial_line(trial: Trial, results: Results) -> dict[str, str]:
+    def middle(name: str) -> float:
+        return results.spread(trial, name).median
 
-    return [
-        trial.contender,
-        _ranged(results.spread(trial, "per_second")) + ("†" if results.load_bound(trial) else ""),
-        f"{results.spread(trial, 'accepted').median:.1%}",
-        middle("cpu_us"),
-        middle("memory_mib"),
-        middle("p50_us"),
-        _ranged(results.spread(trial, "p99_us")),
-        _ranged(results.spread(trial, "p999_us")),
-    ]
+    return {
+        "Server": trial.contender,
+        "Runs": str(len(results.samples[trial])),
+        "Decisions/s": _ranged(results.spread(trial, "per_second")) + _mark(trial, results),
+        "Accepted": f"{middle('accepted'):.1%}",
+        "CPU us each": _number(middle("cpu_us")),
+        "Core used": f"{middle('cpu_us') * middle('per_second') / 1e6:.0%}",
+        "MiB": _number(middle("memory_mib")),
+        "Peak": _number(middle("peak_mib")),
+        "Compactions": f"{middle('compactions'):g}",
+        "p50 us": _number(middle("p50_us")),
+        "p99": _ranged(results.spread(trial, "p99_us")),
+        "p99.9": _ranged(results.spread(trial, "p999_us")),
+    }
 
 
 def as_markdown(facts: dict[str, str], rows: list[Row], results: Results) -> str:
@@ -75,10 +88,9 @@ def as_markdown(facts: dict[str, str], rows: list[Row], results: Results) -> str
             (_target_line(row, results) for row in rows),
         ),
     ]
-    headings = ["Server", "Decisions/s", "Accepted", "CPU us each", "MiB", "p50 us", "p99", "p99.9"]
     for workload in dict.fromkeys(trial.workload for trial in results.samples):
-        trials = [trial for trial in results.samples if trial.workload == workload]
-        parts += [f"## {workload}", _table(headings, (_trial_line(t, results) for t in trials))]
+        records = [_trial_line(t, results) for t in results.samples if t.workload == workload]
+        parts += [f"## {workload}", table_of(records)]
     if any(map(results.load_bound, results.samples)):
         parts.append("† The load's core was full, so the server may be faster than this.")
     if results.failures:

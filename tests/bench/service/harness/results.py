@@ -54,7 +54,8 @@ class Results:
             return None
         best = max if more_is_better else min
         rival = best(rivals, key=lambda trial: self.spread(trial, name).median)
-        pairs = zip(self.samples[row.ours], self.samples[rival], strict=True)
+        # In the middle of a run, one side has a sample more.
+        pairs = zip(self.samples[row.ours], self.samples[rival], strict=False)
         ratio = Spread.of([ours[name] / theirs[name] for ours, theirs in pairs])
         return Standing(
             ours=self.spread(row.ours, name).median,

@@ -31,6 +31,7 @@ SPEED = Metric("per_second", "decisions/s", more_is_better=True)
 P99 = Metric("p99_us", "us at p99", more_is_better=False)
 P999 = Metric("p999_us", "us at p99.9", more_is_better=False)
 MEMORY = Metric("bytes_per_spend", "B a spend", more_is_better=False)
+PEAK_MEMORY = Metric("peak_bytes_per_spend", "B a spend at the peak", more_is_better=False)
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def _gateway_rows(name: str, workload: Workload, target: float) -> list[Row]:
 
 
 def _bulk_rows() -> list[Row]:
-    valkey = [steady(ZIPF, VALKEY)]
+    # Valkey too gets a batch's worth in each pipeline.
+    valkey = [steady(ZIPF, VALKEY), steady(with_in_flight(4 * BATCH, 4), VALKEY)]
     return [
         Row("bulk/batch", steady(ZIPF, ours("batch", "main", batch=BATCH)), valkey, 20),
         Row("bulk/stream", steady(ZIPF, ours("stream", "main", batch=BATCH)), valkey, 20),
@@ -98,12 +100,13 @@ def _journal_rows() -> list[Row]:
 def _latency_rows() -> list[Row]:
     peers = [steady(LATENCY, peer) for peer in GRPC_PEERS]
     calm = steady(LATENCY, scenarios.UNARY)
+    spend = steady(LATENCY, ours("spend", "gateway", durable=False))
     envoy = steady(LATENCY, ours("envoy", "gateway", durable=False))
     return [
-        Row("latency/spend", calm, peers, 1, P99),
+        Row("latency/spend", spend, peers, 1, P99),
         Row("latency/envoy", envoy, peers, 1, P99),
-        Row("latency/durable", steady(LATENCY, ours("spend", "gateway")), peers, None, P99),
-        Row("tail/growth", scenarios.GROWTH, [steady(LATENCY, scenarios.HEAVY)], 3, P999),
+        Row("latency/durable", calm, peers, None, P99),
+        Row("tail/growth", scenarios.GROWTH, [scenarios.NO_COMPACTION], 3, P999),
         Row("tail/expiry", scenarios.EXPIRY, [calm], 3, P999),
         Row("tail/compaction", scenarios.COMPACTION, [scenarios.NO_COMPACTION], 3, P999),
         Row("tail/reload", scenarios.RELOAD, [calm], 3, P999),
@@ -116,8 +119,9 @@ def _memory_rows() -> list[Row]:
         "wide": scenarios.memory("500,000 live spends, a key each", 500_000, own_keys=True),
     }
     return [
-        Row(f"memory/{name}", our_trial, [valkey], 0.5, MEMORY)
+        Row(f"memory/{name}{suffix}", our_trial, [valkey], target, metric)
         for name, (our_trial, valkey) in shapes.items()
+        for suffix, target, metric in (("", 0.5, MEMORY), ("-peak", None, PEAK_MEMORY))
     ]
 
 

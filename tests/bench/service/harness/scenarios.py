@@ -27,17 +27,16 @@ from .trials import (
 )
 
 SETUP = Setup(ROOMY_LIMIT)
-UNARY = ours("spend", "gateway", durable=False)
+UNARY = ours("spend", "gateway")
 FILLER = ours("batch", "gateway", batch=BATCH)
 # Single spends at the fixed rate would take minutes to grow the keys or the journal.
 HEAVY_BATCH = 25
-HEAVY = ours("batch", "gateway", durable=False, batch=HEAVY_BATCH)
-HEAVY_DURABLE = ours("batch", "gateway", batch=HEAVY_BATCH)
+HEAVY = ours("batch", "gateway", batch=HEAVY_BATCH)
 # Long enough for several compactions.
 COMPACTION_SECONDS = 5
 
 
-def _fill(
+def fill(
     stage: Stage, port: int, filler: Contender, prefix: str, spends: int, *, own_keys: bool
 ) -> Sample:
     """Spends as fast as it can, on Zipf's keys or on a key for each spend."""
@@ -66,7 +65,7 @@ def _expire(stage: Stage) -> Sample:
     """The events come in one burst and nobody touches their keys, so they leave in one too."""
     port = UNARY.start(stage, SETUP)
     began = time.monotonic()
-    _fill(stage, port, FILLER, "burst/", stage.rig.scaled(1_000_000), own_keys=False)
+    fill(stage, port, FILLER, "burst/", stage.rig.scaled(1_000_000), own_keys=False)
     took = time.monotonic() - began
     # Both loads take about as long to encode their requests, so that delay cancels out.
     margin = 0.5
@@ -94,14 +93,14 @@ def _reload(stage: Stage) -> Sample:
 def _journal(stage: Stage, *, compacts: bool) -> Sample:
     log_bytes = 2**20 if compacts else 2**40
     port = servers.budgetd(stage, SETUP, door="gateway", durable=True, compact_after=log_bytes)
-    _fill(stage, port, FILLER, "held/", stage.rig.scaled(200_000), own_keys=True)
+    fill(stage, port, FILLER, "held/", stage.rig.scaled(200_000), own_keys=True)
     looks: list[tuple[float, set[str]]] = []
 
     def look() -> None:
         looks.append((time.monotonic(), {log.name for log in stage.folder.glob("data/log-*")}))
 
     seconds = max(COMPACTION_SECONDS * stage.rig.scale, stage.rig.seconds * 3)
-    sample = drive(stage, port, HEAVY_DURABLE, LATENCY, look, seconds=seconds)
+    sample = drive(stage, port, HEAVY, LATENCY, look, seconds=seconds)
     # A compaction starts a new log file, and deletes the last one when it ends.
     measured_from = time.monotonic() - seconds
     logs = {name for when, names in looks if when > measured_from for name in names}
@@ -113,12 +112,15 @@ def _journal(stage: Stage, *, compacts: bool) -> Sample:
 GROWTH = _upheaval("keys grow to 5 million", HEAVY, _grow)
 EXPIRY = _upheaval("a million events expire", UNARY, _expire)
 RELOAD = _upheaval("the config reloads", UNARY, _reload)
-COMPACTION = _upheaval("the journal compacts", HEAVY_DURABLE, partial(_journal, compacts=True))
-NO_COMPACTION = _upheaval("no compaction", HEAVY_DURABLE, partial(_journal, compacts=False))
+COMPACTION = _upheaval("the journal compacts", HEAVY, partial(_journal, compacts=True))
+NO_COMPACTION = _upheaval("no compaction", HEAVY, partial(_journal, compacts=False))
 
 
 def memory(title: str, spends: int, *, own_keys: bool) -> tuple[Trial, Trial]:
-    """Our trial and Valkey's: the resident memory that the same live spend adds."""
+    """Our trial and Valkey's: the resident memory that the same live spend adds.
+
+    The peak includes a compaction, which holds a second copy of the state.
+    """
 
     def trial(contender: Contender) -> Trial:
         def measure(stage: Stage) -> Sample:
@@ -126,10 +128,17 @@ def memory(title: str, spends: int, *, own_keys: bool) -> tuple[Trial, Trial]:
             # Code and buffers are paged in by the first calls, and are not the spend's.
             one_key, calls = replace(ZIPF, keys=1), 2_000 // contender.batch
             empty = drive(stage, port, contender, one_key, warmup=0, calls=calls)["memory_mib"]
-            sample = _fill(stage, port, contender, "held/", spends, own_keys=own_keys)
-            added = (sample["memory_mib"] - empty) * 2**20
-            return sample | {"bytes_per_spend": added / (sample["decisions"] * sample["accepted"])}
+            sample = fill(stage, port, contender, "held/", spends, own_keys=own_keys)
+            if contender.compacts:
+                stage.wait(lambda: stage.compactions() > 0, "the journal did not compact")
+            peak = stage.memory()["peak_mib"]
+            bytes_each = 2**20 / (sample["decisions"] * sample["accepted"])
+            return sample | {
+                "bytes_per_spend": (sample["memory_mib"] - empty) * bytes_each,
+                "peak_bytes_per_spend": (peak - empty) * bytes_each,
+                "peak_mib": peak,
+            }
 
         return Trial(title, contender.title, measure, contender.needs, repeats=False)
 
-    return trial(HEAVY_DURABLE), trial(VALKEY)
+    return trial(HEAVY), trial(VALKEY)

@@ -71,13 +71,13 @@ def budgetd(
 ) -> int:
     """`door` is main, gateway or http."""
     rig = stage.rig
-    ports = dict(zip(dict.fromkeys(["main", door]), free_ports(2), strict=False))
+    ports = dict(zip(dict.fromkeys(["main", "http", door]), free_ports(3), strict=False))
     address = {name: f"{HOST}:{port}" for name, port in ports.items()}
     options = flags(
         config=write_budgetd_config(stage, setup.limit),
         listen=address["main"],
         gateway_listen=address.get("gateway"),
-        http_listen=address.get("http"),
+        http_listen=address["http"],
         data_dir=durable and stage.folder / "data",
         in_memory=not durable,
         compact_after=compact_after,
@@ -88,6 +88,8 @@ def budgetd(
     )
     env = {"LD_PRELOAD": rig.program("libslow_sync.so")} if slow_sync else {}
     stage.start([rig.build / "bin/budgetd", *options], list(ports.values()), env)
+    if not setup.tls:
+        stage.http_ports.append(ports["http"])
     return ports[door]
 
 

@@ -1,5 +1,6 @@
 """Runs servers on one core and load on another."""
 
+import http.client
 import json
 import re
 import shutil
@@ -7,8 +8,8 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,7 @@ MEANWHILE_SECONDS = 0.25
 
 # What a load program prints, and what the harness adds to it.
 Sample = dict[str, float]
+Process = subprocess.Popen[bytes]
 
 
 class TrialError(Exception):
@@ -87,6 +89,36 @@ def accepts(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
+def fetch(port: int, path: str, body: object = None) -> str:
+    """A GET, or a POST of `body` as JSON. Unlike urllib, this heeds no proxy setting."""
+    with closing(http.client.HTTPConnection(HOST, port, timeout=START_SECONDS)) as connection:
+        try:
+            if body is None:
+                connection.request("GET", path)
+            else:
+                headers = {"Content-Type": "application/json"}
+                connection.request("POST", path, json.dumps(body), headers)
+            response = connection.getresponse()
+            text = response.read().decode()
+        except (OSError, http.client.HTTPException) as error:
+            raise TrialError(f"{path} on port {port}: {error}") from error
+    if response.status != http.client.OK:
+        raise TrialError(f"{path} on port {port}: status {response.status}, {text}")
+    return text
+
+
+def metric(port: int, name: str) -> float:
+    """The sum of a Prometheus metric's series."""
+    values = re.findall(rf"^{name}(?:{{.*}})? (\S+)$", fetch(port, "/metrics"), re.MULTILINE)
+    return sum(map(float, values))
+
+
+def memory_mib(processes: Iterable[Process], field: str = "VmRSS") -> float:
+    """Their resident memory, or with VmHWM the sum of their peaks."""
+    statuses = "".join(Path(f"/proc/{p.pid}/status").read_text() for p in processes)
+    return sum(map(int, re.findall(rf"{field}:\s*(\d+) kB", statuses))) / 1024
+
+
 class Stage:
     """One trial's folder and processes. Leaving the `with` block removes them all."""
 
@@ -94,7 +126,9 @@ class Stage:
         self.rig = rig
         self.folder = Path(tempfile.mkdtemp(dir=rig.scratch))
         self.log = self.folder / "server.log"
-        self.servers: list[subprocess.Popen[bytes]] = []
+        self.servers: list[Process] = []
+        # The HTTP port of each budgetd.
+        self.http_ports: list[int] = []
         # Flags that the load needs for these servers.
         self.load_flags: dict[str, object] = {}
 
@@ -116,7 +150,7 @@ class Stage:
 
     def start(
         self, command: list[str | Path], ports: list[int], env: Mapping[str, object] | None = None
-    ) -> None:
+    ) -> Process:
         """Starts a server and waits for its ports.
 
         It inherits no environment, which could retune it or point its telemetry somewhere.
@@ -131,20 +165,33 @@ class Stage:
                 stderr=log,
             )
         self.servers.append(server)
+        self.wait(lambda: all(map(accepts, ports)), f"{Path(command[0]).name} did not start")
+        return server
+
+    def wait(self, done: Callable[[], bool], otherwise: str) -> None:
+        """Gives up at once if a server has ended."""
         deadline = time.monotonic() + START_SECONDS
-        while not all(map(accepts, ports)):
-            if server.poll() is not None or time.monotonic() > deadline:
-                raise self.failure(f"{Path(command[0]).name} did not start")
-            time.sleep(0.01)
+        while not done():
+            if any(s.poll() is not None for s in self.servers) or time.monotonic() > deadline:
+                raise self.failure(otherwise)
+            time.sleep(0.02)
 
     def failure(self, what: str) -> TrialError:
-        last_lines = self.log.read_text(errors="replace").splitlines()[-2:]
+        last_lines = self.log.read_text(errors="replace").splitlines()[-4:]
         return TrialError(f"{what}; the server's log ends with {last_lines}")
 
-    def memory_mib(self) -> float:
-        """The servers' resident memory."""
-        statuses = "".join(Path(f"/proc/{s.pid}/status").read_text() for s in self.servers)
-        return sum(map(int, re.findall(r"VmRSS:\s*(\d+) kB", statuses))) / 1024
+    def total(self, name: str) -> float:
+        """A metric's sum over every budgetd."""
+        return sum(metric(port, name) for port in self.http_ports)
+
+    def compactions(self) -> float:
+        return self.total("budgetd_compactions_total")
+
+    def memory(self) -> Sample:
+        return {
+            "memory_mib": memory_mib(self.servers),
+            "peak_mib": memory_mib(self.servers, "VmHWM"),
+        }
 
     def load(
         self, program: str, meanwhile: Callable[[], None] | None = None, **values: object
@@ -152,6 +199,7 @@ class Stage:
         """Runs a load program to its end, and calls `meanwhile` every so often until then."""
         pids = [server.pid for server in self.servers]
         words = flags("--", costs=self.rig.costs, server_pids=pids, **self.load_flags, **values)
+        compactions = self.compactions()
         with self._load_process(program, words) as process:
             while True:
                 try:
@@ -164,7 +212,8 @@ class Stage:
                     meanwhile()
         if process.returncode != 0:
             raise self.failure(errors.strip() or f"{program} ended with {process.returncode}")
-        return {**json.loads(output), "memory_mib": self.memory_mib()}
+        sample: Sample = json.loads(output) | self.memory()
+        return sample | {"compactions": self.compactions() - compactions}
 
     @contextmanager
     def _load_process(self, program: str, words: list[str]) -> Iterator["subprocess.Popen[str]"]:

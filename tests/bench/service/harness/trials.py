@@ -12,6 +12,8 @@ from .stage import Sample, Stage, TrialError
 ROOMY_LIMIT = 1_000_000_000
 BATCH = 256
 FIXED_RATE = 10_000
+# At the gateway port's full speed, the journal compacts about once in this many runs' time.
+COMPACTION_RUNS = 5
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Contender:
     needs: tuple[str, ...] = ()
     batch: int = 1
     has_tls: bool = True
+    compacts: bool = False  # Within COMPACTION_RUNS.
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Workload:
     tls: bool = False
     rate: int = 0
     mostly_denied: bool = False
+    spans_compaction: bool = False  # A contender that compacts is measured until it has.
 
 
 def ours(
@@ -65,7 +69,9 @@ def ours(
     storage = "2 ms syncs" if slow_sync else "durable" if durable else "in memory"
     port = "" if door == "http" else f" {door} port,"
     start = partial(servers.budgetd, door=door, durable=durable, slow_sync=slow_sync)
-    return Contender(f"TokenBudget {name},{port} {storage}", start, api, batch=batch)
+    compacts = storage == "durable" and door == "gateway"
+    title = f"TokenBudget {name},{port} {storage}"
+    return Contender(title, start, api, batch=batch, compacts=compacts)
 
 
 EMPTY = Contender("Empty handler on the gRPC library", servers.empty, "spend")
@@ -80,11 +86,13 @@ GRPC_PEERS = [
 ]
 PEERS = [*GRPC_PEERS, VALKEY]
 
-ZIPF = Workload("100,000 keys")
+ZIPF = Workload("100,000 keys", spans_compaction=True)
 LATENCY = Workload(f"100,000 keys at {FIXED_RATE:,} calls/s", rate=FIXED_RATE)
 OTHER_WORKLOADS = {
     "hot": Workload("One hot key", keys=1),
-    "churn": Workload("5 million churning keys", keys=5_000_000, keys_in_turn=True),
+    "churn": Workload(
+        "5 million churning keys", keys=5_000_000, keys_in_turn=True, spans_compaction=True
+    ),
     "denials": Workload("Mostly denials", keys=100, limit=10_000, mostly_denied=True),
     "connections": Workload("100,000 keys on 200 connections", connections=200, in_flight=200),
     "tls": Workload("100,000 keys over TLS", tls=True),
@@ -108,6 +116,8 @@ def drive(
     """Loads a running server. `changes` are flags of the load program."""
     # The tail of a fixed rate needs more calls than a mean does.
     seconds = stage.rig.seconds * (3 if workload.rate else 1)
+    if workload.spans_compaction and contender.compacts:
+        seconds *= COMPACTION_RUNS
     values: dict[str, object] = {
         "port": port,
         "keys": workload.keys,
@@ -132,6 +142,8 @@ def drive(
     least, most = (0, 0.5) if workload.mostly_denied else (0.9, 1)
     if not least <= sample["accepted"] <= most:
         raise TrialError(f"{sample['accepted']:.2%} accepted, not {least:.0%} to {most:.0%}")
+    if sample["accepted"] == 0 and seconds >= WINDOW_SECONDS:
+        raise TrialError("nothing was accepted in a whole window")
     if workload.rate:
         del sample["load_busy"]  # An open loop spins.
     return sample
