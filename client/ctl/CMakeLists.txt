@@ -1,8 +1,8 @@
 tokenbudget_library(table SOURCES table.cc PRIVATE absl::str_format absl::strings)
 
 add_executable(budgetctl
-  admin_commands.cc budget_commands.cc health.cc main.cc output.cc terminal.cc
-  top.cc)
+  admin_commands.cc budget_commands.cc cluster.cc health.cc main.cc output.cc
+  terminal.cc top.cc)
 target_include_directories(budgetctl PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(budgetctl PRIVATE TOKENBUDGET_VERSION="${PROJECT_VERSION}")
 find_package(CLI11 CONFIG REQUIRED)

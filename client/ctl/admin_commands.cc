@@ -1,4 +1,4 @@
-// The commands of AdminService, apart from `top`.
+// The commands of AdminService, apart from `cluster` and `top`.
 
 #include <algorithm>
 #include <iostream>

@@ -63,6 +63,7 @@ Outcome Reset(Client& client, const Arguments& arguments);
 Outcome Override(Client& client, const Arguments& arguments);
 Outcome Policies(Client& client, const Arguments& arguments);
 Outcome Reload(Client& client, const Arguments& arguments);
+Outcome Cluster(Client& client, const Arguments& arguments);
 Outcome Top(Client& client, const Arguments& arguments);
 
 Outcome Health(const Arguments& arguments);

@@ -46,7 +46,7 @@ class CommandLine {
     app_.set_version_flag("--version", "budgetctl " TOKENBUDGET_VERSION);
     app_.footer(
         "Amounts may be written 1500, 1_500 or 1.5k, and durations 250ms, 90s "
-        "or 1h30m.\nExit status: 0 accepted or done, 1 denied or not serving, "
+        "or 1h30m.\nExit status: 0 accepted or done, 1 denied or unhealthy, "
         "2 error.");
     app_.fallthrough();
     app_.require_subcommand(0, 1);
@@ -275,6 +275,7 @@ class CommandLine {
         ->excludes(amounts, "--policy");
     Add("policies", Policies, "Show the policies in force");
     Add("reload", Reload, "Make the server read its config file again");
+    Add("cluster", Cluster, "Show a cluster's nodes, owners and standbys");
   }
 
   const Arguments& Complete() {

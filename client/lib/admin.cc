@@ -103,4 +103,9 @@ absl::StatusOr<v1::ReloadPoliciesResponse> AdminClient::ReloadPolicies(
   return Invoke(*connection_, &Stub::ReloadPolicies, {}, deadline);
 }
 
+absl::StatusOr<v1::GetClusterResponse> AdminClient::GetCluster(
+    Deadline deadline) const {
+  return Invoke(*connection_, &Stub::GetCluster, {}, deadline);
+}
+
 }  // namespace tokenbudget

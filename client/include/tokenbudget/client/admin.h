@@ -39,6 +39,9 @@ class AdminClient {
       Deadline deadline = {}) const;
   absl::StatusOr<v1::ReloadPoliciesResponse> ReloadPolicies(
       Deadline deadline = {}) const;
+  // FAILED_PRECONDITION from a single server.
+  absl::StatusOr<v1::GetClusterResponse> GetCluster(
+      Deadline deadline = {}) const;
 
  private:
   friend class Client;
