@@ -142,7 +142,7 @@ TEST_F(GatewayServer, DeniesEnvoyOnceTheBudgetIsSpent) {
   }
 }
 
-TEST_F(GatewayServer, CarriesABatchLargerThanEveryWindow) {
+TEST_F(GatewayServer, CarriesAndRefusesMoreThanItsWindowHolds) {
   v1::BatchRequest request;
   for (int i = 0; i < kMaxBatchOperations; ++i) {
     v1::SpendRequest& spend = *request.add_operations()->mutable_spend();
@@ -151,16 +151,20 @@ TEST_F(GatewayServer, CarriesABatchLargerThanEveryWindow) {
     for (const char letter : {'a', 'b', 'c'})
       spend.add_also()->set_key(std::string(100, letter));
   }
-  v1::BatchResponse response;
-  Must(caller_.Call("Batch", request, response));
-  ASSERT_EQ(response.results_size(), kMaxBatchOperations);
-  EXPECT_TRUE(response.results(9).spend().accepted());
-  EXPECT_EQ(response.results(999).spend().limits_size(), 4);
-
-  request.mutable_operations(0)->mutable_spend()->set_key(
+  v1::BatchRequest too_large = request;
+  too_large.mutable_operations(0)->mutable_spend()->set_key(
       std::string(200'000, 'k'));
-  EXPECT_EQ(caller_.Call("Batch", request, response).code(),
-            StatusCode::kResourceExhausted);
+  // Either kind alone would use up the connection's window of 1 MiB, unless the
+  // port gave it back.
+  for (int round = 0; round < 4; ++round) {
+    v1::BatchResponse response;
+    Must(caller_.Call("Batch", request, response));
+    ASSERT_EQ(response.results_size(), kMaxBatchOperations);
+    EXPECT_EQ(response.results(9).spend().accepted(), round == 0);
+    EXPECT_EQ(response.results(999).spend().limits_size(), 4);
+    EXPECT_EQ(caller_.Call("Batch", too_large, response).code(),
+              StatusCode::kResourceExhausted);
+  }
 }
 
 TEST_F(GatewayServer, AnErrorReadsTheSameAsOnTheMainPort) {
