@@ -40,7 +40,8 @@ class Client {
   absl::StatusOr<pb::TxnResponse> Txn(const pb::TxnRequest& request);
   // OUT_OF_RANGE if the revision asked for is compacted.
   absl::StatusOr<pb::RangeResponse> Range(const pb::RangeRequest& request);
-  // OK if it is compacted already.
+  // OK if it is compacted already. With authentication, etcd allows it only to
+  // the root role from 3.5.28 and 3.6.9 on.
   absl::Status Compact(int64_t revision);
 
   // `ttl` is rounded up to whole seconds, and by etcd to its own minimum.

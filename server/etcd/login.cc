@@ -74,7 +74,9 @@ absl::StatusOr<std::string> Login::Send(Call call) {
   for (int logins_left = 2;; --logins_left) {
     call.token = token();
     absl::StatusOr<std::string> reply = etcd::Send(members_, call);
-    if (!CouldCure(reply.status()) || logins_left == 0) return reply;
+    const bool again = call.token.empty() ? CouldCure(reply.status())
+                                          : NeedsLogin(reply.status());
+    if (!again || logins_left == 0) return reply;
     if (absl::Status renewed = Renew(call.token, call.deadline);
         !renewed.ok()) {
       return renewed;

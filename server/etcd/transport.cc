@@ -92,7 +92,7 @@ class Race {
       if (tag == nullptr) continue;
       const auto done = std::ranges::find(
           attempts_, tag, [](const Attempt& a) -> const void* { return &a; });
-      const absl::Status status = ToStatus(done->status, *done->link);
+      absl::Status status = ToStatus(done->status, *done->link);
       if (!absl::IsUnavailable(status)) return Finish(done, status);
       Fail(*done->link, status);
       attempts_.erase(done);

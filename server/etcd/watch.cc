@@ -29,7 +29,7 @@ class Watcher {
     for (;;) {
       const Members::Choice choice = members.Preferred();
       const std::string token = login.token();
-      const absl::Status status = Follow(choice, token, stop);
+      absl::Status status = Follow(choice, token, stop);
       if (!visited_.ok()) return visited_;
       if (stop.stop_requested()) return absl::CancelledError("etcd: stopped");
       if (login.CouldCure(status)) {

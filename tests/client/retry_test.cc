@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "tests/support/faulty_proxy.h"
 #include "tests/client/support.h"
+#include "tests/support/faulty_proxy.h"
 #include "tests/support/process.h"
 #include "tests/support/test_server.h"
 

@@ -16,8 +16,8 @@ absl::StatusOr<Endpoints> Typed(std::vector<std::string> endpoints) {
 }
 
 TEST(EtcdEndpoints, AreReadAsPeopleTypeThem) {
-  const Endpoints plain = Must(Typed(
-      {" HTTP://Etcd-0.etcd:2379/ , etcd-1,", "[::1];10.0.0.1:99 etcd-1:2379"}));
+  const Endpoints plain = Must(Typed({" HTTP://Etcd-0.etcd:2379/ , etcd-1,",
+                                      "[::1];10.0.0.1:99 etcd-1:2379"}));
   EXPECT_THAT(plain.addresses, ElementsAre("etcd-0.etcd:2379", "etcd-1:2379",
                                            "[::1]:2379", "10.0.0.1:99"));
   EXPECT_FALSE(plain.tls);
@@ -62,9 +62,8 @@ TEST_F(EtcdClient, EachKindOfComparisonChoosesTheBranch) {
         {"CREATE create_revision", created},
         {"MOD mod_revision", created + 1},
         {"LEASE lease", lease}}) {
-    for (const auto& [result, offset] : {std::pair("EQUAL", 0),
-                                         {"GREATER", -1},
-                                         {"LESS", 1}}) {
+    for (const auto& [result, offset] :
+         {std::pair("EQUAL", 0), {"GREATER", -1}, {"LESS", 1}}) {
       for (const int tried : {-1, 0, 1}) {
         const std::string text =
             absl::StrCat("compare {key: 'k/a' result: ", result,
@@ -154,4 +153,3 @@ TEST(EtcdQuota, AFullEtcdIsResourceExhaustedAndCanStillBeRead) {
 
 }  // namespace
 
-}  // namespace tokenbudget::etcd

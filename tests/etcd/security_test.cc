@@ -84,7 +84,9 @@ TEST(EtcdAuth, RefusalsSayWhetherThePasswordOrThePermissionIsAtFault) {
               FailsWith(kUnauthenticated, "password"));
   EXPECT_THAT(FirstEvent(*early, From(1)),
               FailsWith(kUnauthenticated, "password"));
-  files.Write("password", "\xEF\xBB\xBF" "correct horse\r\n");
+  files.Write("password",
+              "\xEF\xBB\xBF"
+              "correct horse\r\n");
   Must(Put(*early, "k/a"));
 }
 

@@ -80,6 +80,7 @@ std::vector<std::string> EtcdCluster::flags() const {
 void EtcdCluster::Restart(int member) {
   Kill(member);
   std::vector<std::string> peers;
+  peers.reserve(members_.size());
   for (const Member& each : members_) {
     peers.push_back(
         absl::StrCat("m", peers.size(), "=http://", each.peer.address()));
@@ -98,11 +99,11 @@ void EtcdCluster::Restart(int member) {
       "--initial-cluster-token=" + files_.path(),
       "--bcrypt-cost=4"};
   if (certificates_) {
-    command.insert(command.end(),
-                   {"--cert-file=" + certificates_->server_cert(),
-                    "--key-file=" + certificates_->server_key(),
-                    "--trusted-ca-file=" + certificates_->ca(),
-                    "--client-cert-auth"});
+    command.insert(
+        command.end(),
+        {"--cert-file=" + certificates_->server_cert(),
+         "--key-file=" + certificates_->server_key(),
+         "--trusted-ca-file=" + certificates_->ca(), "--client-cert-auth"});
   }
   command.insert(command.end(), setup_.flags.begin(), setup_.flags.end());
   members_[member].process.emplace(command, Environment());

@@ -49,7 +49,8 @@ class EtcdCluster {
   // Waits until one of those says that it leads.
   int Leader() const;
 
-  // Runs etcdctl as root against the first of those, and returns what it prints.
+  // Runs etcdctl as root against the first of those, and returns what it
+  // prints.
   std::string Ctl(const std::vector<std::string>& arguments) const;
 
  private:

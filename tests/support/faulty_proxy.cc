@@ -77,8 +77,8 @@ void FaultyProxy::Relay(int client, int server, int route,
     if (silent_) {
       std::this_thread::sleep_for(std::chrono::milliseconds(kPollMs));
     } else if (!Receive(ends[0], requests) || !Send(server, requests) ||
-        !Receive(ends[1], arrived) || !Filter(arrived, passed) ||
-        (!hold_ && !Send(client, passed))) {
+               !Receive(ends[1], arrived) || !Filter(arrived, passed) ||
+               (!hold_ && !Send(client, passed))) {
       return;
     }
   }
