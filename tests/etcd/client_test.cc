@@ -153,3 +153,4 @@ TEST(EtcdQuota, AFullEtcdIsResourceExhaustedAndCanStillBeRead) {
 
 }  // namespace
 
+}  // namespace tokenbudget::etcd
