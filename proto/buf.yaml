@@ -10,6 +10,8 @@ lint:
     - grpc
     - envoy
     - etcd
+    # What nodes say to each other, which is no API.
+    - node
   ignore_only:
     # Stream carries the messages of Batch.
     RPC_REQUEST_RESPONSE_UNIQUE: [tokenbudget/v1/budget.proto]

@@ -29,7 +29,7 @@ class Ports {
   absl::Status Serve(const Services& services);
   // Puts changed TLS files in force. After an error the old ones stay.
   absl::Status RefreshTls();
-  void ReportNotServing() { grpc_->ReportNotServing(); }
+  void ReportServing(bool serving) { grpc_->ReportServing(serving); }
   // Refuses new connections and asks clients to leave.
   void Drain();
   // Every job must have been answered.

@@ -154,7 +154,7 @@ void Server::Refresh() {
 void Server::Stop() {
   if (!std::exchange(running_, false)) return;
   serving_ = false;
-  ports_.ReportNotServing();
+  ports_.ReportServing(false);
   if (!failed_) std::this_thread::sleep_for(options_.shutdown_delay);
   ports_.Drain();
   reloader_->Stop();

@@ -1,5 +1,6 @@
 #include "server/config/envoy_config.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -46,9 +47,16 @@ KeyTemplate ReadTemplate(const YamlField& field) {
   return result;
 }
 
+std::string ReadEntryName(const YamlField* field) {
+  if (field == nullptr) return {};
+  if (field->Text().empty()) field->Fail("the entry's name is empty");
+  return std::string(field->Text());
+}
+
 EnvoyDomain ReadDomain(const YamlField& field) {
   if (field.name().empty()) field.Fail("a domain's name is empty");
-  const YamlRecord record(field, {"charge", "keys", "policy_entry"});
+  const YamlRecord record(field,
+                          {"charge", "keys", "policy_entry", "partition_by"});
   EnvoyDomain domain;
   const YamlField& charge = record.Require("charge");
   if (charge.Text() == "after_response") {
@@ -56,14 +64,21 @@ EnvoyDomain ReadDomain(const YamlField& field) {
   } else if (charge.Text() != "on_request") {
     charge.Fail("expected on_request or after_response");
   }
+  domain.policy_entry = ReadEntryName(record.Find("policy_entry"));
+  domain.partition_by = ReadEntryName(record.Find("partition_by"));
+  const KeyTemplate::Part tag = {PartKind::kEntry, domain.partition_by};
+  if (!tag.text.empty() && tag.text == domain.policy_entry) {
+    record.Require("partition_by").Fail("the policy entry is no part of a key");
+  }
   if (const YamlField* keys = record.Find("keys")) {
     for (const YamlField& item : keys->Items()) {
-      domain.keys.push_back(ReadTemplate(item));
+      const KeyTemplate& form = domain.keys.emplace_back(ReadTemplate(item));
+      if (!tag.text.empty() && std::ranges::count(form.parts, tag) == 0) {
+        item.Fail(
+            "each template needs the entry that partition_by names; a key that "
+            "all customers share needs a domain without partition_by");
+      }
     }
-  }
-  if (const YamlField* entry = record.Find("policy_entry")) {
-    domain.policy_entry = entry->Text();
-    if (domain.policy_entry.empty()) entry->Fail("the entry's name is empty");
   }
   return domain;
 }

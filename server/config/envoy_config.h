@@ -40,6 +40,8 @@ struct EnvoyDomain {
   std::vector<KeyTemplate> keys;
   // The descriptor entry whose value names the policy, or empty.
   std::string policy_entry;
+  // The entry whose value is each key's {tag}, or empty. Every template has it.
+  std::string partition_by;
 };
 
 struct EnvoyConfig {

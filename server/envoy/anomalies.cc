@@ -34,6 +34,9 @@ constexpr std::array<Kind, Anomalies::kKinds> kTable = {{
     {"key_too_long", "a descriptor makes a key of more than 1024 bytes"},
     {"cost_too_large", "a descriptor's cost is above the largest int64"},
     {"too_many_keys", "policies cover more than 16 descriptors of one call"},
+    {"crosses_partitions",
+     "a call's descriptors are on different partitions: give each the entry "
+     "that partition_by names, with the same value"},
 }};
 
 }  // namespace

@@ -24,6 +24,7 @@ enum class Anomaly : uint8_t {
   kKeyTooLong,
   kCostTooLarge,
   kTooManyKeys,
+  kCrossesPartitions,
 };
 
 // A clause that quotes nothing from the call.
@@ -34,7 +35,7 @@ std::string_view Describe(Anomaly anomaly);
 class Anomalies {
  public:
   static constexpr size_t kKinds =
-      static_cast<size_t>(Anomaly::kTooManyKeys) + 1;
+      static_cast<size_t>(Anomaly::kCrossesPartitions) + 1;
 
   explicit Anomalies(Metrics& metrics);
 

@@ -117,6 +117,7 @@ std::optional<Anomaly> EnvoyDecider::Sort(const Turn& turn,
   if (intent.cost > kMaxCost && intent.verb != Verb::kRefund) {
     return Anomaly::kCostTooLarge;
   }
+  if (!turn.IsHere(charge.key)) return Anomaly::kCrossesPartitions;
   if (backings_used_ == kMaxKeysPerCall) return Anomaly::kTooManyKeys;
   ++backings_used_;
   Group& group = GroupOf(intent.verb);
@@ -164,7 +165,7 @@ void EnvoyDecider::Absorb(Turn& turn, Method method,
                           std::span<const Charge> charges,
                           std::span<const size_t> descriptors) {
   ++turn.sequence;
-  turn.metrics.CountDecision(method, charges, turn.decision);
+  turn.Count(method, charges);
   for (const LimitUsage& usage : turn.decision.limits) {
     outcome_.limits.emplace_back(usage).charge = descriptors[usage.charge];
   }

@@ -1,6 +1,8 @@
 #include "server/envoy/envoy_service.h"
 
+#include <algorithm>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -38,7 +40,6 @@ void EnvoyService::SwapConfig(EnvoyConfig& config) {
   published_.store(domains_);
 }
 
-// Whether the call has a Record, or nothing but refunds.
 bool EnvoyService::ReportsUsage(const rls::RateLimitRequest& request) const {
   const std::shared_ptr<const Domains> domains = published_.load();
   const auto found = domains->find(request.domain());
@@ -50,6 +51,22 @@ bool EnvoyService::ReportsUsage(const rls::RateLimitRequest& request) const {
     asks |= verb == Intent::Verb::kSpend;
   }
   return !asks && !request.descriptors().empty();
+}
+
+PartitionId EnvoyService::PartitionOf(const rls::RateLimitRequest& request,
+                                      const Placement& placement) const {
+  if (placement.partitions() == 1 || request.descriptors().empty()) return 0;
+  const std::shared_ptr<const Domains> domains = published_.load();
+  const auto found = domains->find(request.domain());
+  if (found == domains->end()) return 0;
+  const KeyScheme& keys = found->second.keys();
+  const auto& all = request.descriptors();
+  const auto tagged = std::find_if(
+      all.begin(), all.end(),
+      [&](const auto& descriptor) { return keys.IsTagged(descriptor); });
+  std::string key;
+  keys.BuildKey(tagged != all.end() ? *tagged : all[0], key);
+  return placement.Of(key);
 }
 
 absl::Status EnvoyService::Run(Turn& turn, const rls::RateLimitRequest& request,

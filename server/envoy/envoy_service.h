@@ -38,10 +38,17 @@ class EnvoyService {
   // caller to free. Ledger thread only.
   void SwapConfig(EnvoyConfig& config);
 
+  // For a cluster's router. Thread-safe.
+
+  // Whether the call has a Record, or nothing but refunds.
+  bool ReportsUsage(const rls::RateLimitRequest& request) const;
+  // That of the first descriptor with a tag, or else of the first.
+  PartitionId PartitionOf(const rls::RateLimitRequest& request,
+                          const Placement& placement) const;
+
  private:
   using Domains = absl::flat_hash_map<std::string, Domain>;
 
-  bool ReportsUsage(const rls::RateLimitRequest& request) const;
   absl::Status Run(Turn& turn, const rls::RateLimitRequest& request,
                    rls::RateLimitResponse& response);
 

@@ -104,8 +104,15 @@ const rls::RateLimitDescriptor::Entry* Find(
 KeyScheme::KeyScheme(std::string_view domain, const EnvoyDomain& config)
     : templates_(config.keys),
       policy_entry_(config.policy_entry),
+      partition_by_(config.partition_by),
+      reserved_(kReserved),
       reserved_in_templates_(ReservedIn(templates_)) {
-  Append(domain, kReserved, /*shorten=*/false, prefix_);
+  if (!partition_by_.empty()) {
+    for (const unsigned char brace : {'{', '}'}) {
+      reserved_[brace] = reserved_in_templates_[brace] = true;
+    }
+  }
+  Append(domain, reserved_, /*shorten=*/false, prefix_);
 }
 
 bool KeyScheme::BuildKey(const rls::RateLimitDescriptor& descriptor,
@@ -129,6 +136,31 @@ std::string_view KeyScheme::PolicyOf(
   return entry == nullptr ? std::string_view() : entry->value();
 }
 
+bool KeyScheme::IsTagged(const rls::RateLimitDescriptor& descriptor) const {
+  return !partition_by_.empty() && Find(descriptor, partition_by_) != nullptr;
+}
+
+std::vector<std::string> KeyScheme::Prefixes() const {
+  std::vector<std::string> prefixes = {prefix_ + "/"};
+  for (const KeyTemplate& form : templates_) {
+    const KeyTemplate::Part& first = form.parts[0];
+    prefixes.push_back(first.kind == PartKind::kLiteral ? first.text : "");
+  }
+  return prefixes;
+}
+
+void KeyScheme::AppendValue(const rls::RateLimitDescriptor::Entry& entry,
+                            const Reserved& reserved, bool shorten,
+                            std::string& key) const {
+  if (partition_by_.empty() || entry.key() != partition_by_) {
+    return Append(entry.value(), reserved, shorten, key);
+  }
+  // A tag must be the same in every key, and an empty one would be none.
+  key.push_back('{');
+  Append(entry.value(), reserved_, /*shorten=*/true, key);
+  key.append(entry.value().empty() ? "%}" : "}");
+}
+
 bool KeyScheme::Expand(const KeyTemplate& form,
                        const rls::RateLimitDescriptor& descriptor, bool shorten,
                        std::string& key) const {
@@ -140,7 +172,7 @@ bool KeyScheme::Expand(const KeyTemplate& form,
     }
     const auto* entry = Find(descriptor, part.text);
     if (entry == nullptr) return false;
-    Append(entry->value(), reserved_in_templates_, shorten, key);
+    AppendValue(*entry, reserved_in_templates_, shorten, key);
   }
   return true;
 }
@@ -156,9 +188,9 @@ void KeyScheme::Spell(const rls::RateLimitDescriptor& descriptor, bool shorten,
     if (key.size() > kMaxKeyBytes) return;
     if (omit_policy && entry.key() == policy_entry_) continue;
     key.push_back('/');
-    Append(entry.key(), kReserved, shorten, key);
+    Append(entry.key(), reserved_, shorten, key);
     key.push_back('=');
-    Append(entry.value(), kReserved, shorten, key);
+    AppendValue(entry, reserved_, shorten, key);
   }
 }
 

@@ -18,7 +18,8 @@ namespace tokenbudget {
 // Values come from end users, so none may reach into another's key or make an
 // invalid one. Separators, `%`, control characters and text that is not UTF-8
 // are percent-encoded, and in a key that would be too long, each long value
-// ends in its digest. Thread-safe; the cost is linear in the descriptor.
+// ends in its digest. The value of the `partition_by` entry is put in braces,
+// and no other text has any. Thread-safe; the cost is linear in the descriptor.
 class KeyScheme {
  public:
   // For each byte, whether it is percent-encoded.
@@ -31,8 +32,15 @@ class KeyScheme {
                 std::string& key) const;
   // The value of the policy entry, or empty.
   std::string_view PolicyOf(const rls::RateLimitDescriptor& descriptor) const;
+  // Whether its key has a tag.
+  bool IsTagged(const rls::RateLimitDescriptor& descriptor) const;
+  // Each key begins with one of these.
+  std::vector<std::string> Prefixes() const;
 
  private:
+  void AppendValue(const rls::RateLimitDescriptor::Entry& entry,
+                   const Reserved& reserved, bool shorten,
+                   std::string& key) const;
   bool Expand(const KeyTemplate& form,
               const rls::RateLimitDescriptor& descriptor, bool shorten,
               std::string& key) const;
@@ -42,6 +50,8 @@ class KeyScheme {
   std::string prefix_;
   std::vector<KeyTemplate> templates_;
   std::string policy_entry_;
+  std::string partition_by_;
+  Reserved reserved_;
   Reserved reserved_in_templates_;
 };
 

@@ -17,12 +17,12 @@ using Message = UnaryMethod::Message;
 template <typename Request, typename Response>
 void Handle(const Services& services, const Request& request,
             Response& response, Caller& caller) {
-  services.budget.Handle(request, response, caller);
+  services.Call(services.budget, request, response, caller);
 }
 
 void Handle(const Services& services, const rls::RateLimitRequest& request,
             rls::RateLimitResponse& response, Caller& caller) {
-  services.envoy.Handle(request, response, caller);
+  services.Call(services.envoy, request, response, caller);
 }
 
 void Handle(const Services& services, const health::HealthCheckRequest& request,

@@ -26,16 +26,17 @@ constexpr int kMaxStreamsPerConnection = 1024;
 constexpr auto kShutdownGrace = std::chrono::seconds(1);
 
 template <typename Service, typename Request, typename Response>
-grpc::ServerUnaryReactor* Unary(const Access& access, Access::Scope scope,
+grpc::ServerUnaryReactor* Unary(const Services& services, Access::Scope scope,
                                 Service& service,
                                 grpc::CallbackServerContext& context,
                                 const Request& request, Response& response) {
   UnaryCaller* caller = std::make_unique<UnaryCaller>(context).release();
   grpc::ServerUnaryReactor* reactor = caller->reactor();
-  if (const auto refusal = CheckAccess(access, scope, context); !refusal.ok()) {
+  if (const auto refusal = CheckAccess(services.access, scope, context);
+      !refusal.ok()) {
     caller->Reply(refusal);
   } else {
-    service.Handle(request, response, *caller);
+    services.Call(service, request, response, *caller);
   }
   return reactor;
 }
@@ -46,8 +47,8 @@ grpc::ServerUnaryReactor* Unary(const Access& access, Access::Scope scope,
   grpc::ServerUnaryReactor* Method(grpc::CallbackServerContext* context,       \
                                    const Request* request, Response* response) \
       override {                                                               \
-    return Unary(services_.access, Access::Scope::scope, services_.service,    \
-                 *context, *request, *response);                               \
+    return Unary(services_, Access::Scope::scope, services_.service, *context, \
+                 *request, *response);                                         \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 #define TOKENBUDGET_BUDGET(Method)                                \
@@ -94,6 +95,7 @@ class AdminMethods final : public v1::AdminService::CallbackService {
   TOKENBUDGET_ADMIN(ClearOverride)
   TOKENBUDGET_ADMIN(GetPolicies)
   TOKENBUDGET_ADMIN(ReloadPolicies)
+  TOKENBUDGET_ADMIN(GetCluster)
 
  private:
   const Services services_;
@@ -150,7 +152,7 @@ class LibraryPort final : public GrpcPort {
         admin_(services),
         envoy_(services) {}
 
-  absl::Status Start(const AccessOptions& access, size_t max_buffer_bytes) {
+  absl::Status Start(const Services& services, size_t max_buffer_bytes) {
     grpc::EnableDefaultHealthCheckService(true);
     // gRPC serves health without its descriptors, which reflection needs.
     google::protobuf::LinkMessageReflection<
@@ -161,9 +163,10 @@ class LibraryPort final : public GrpcPort {
     builder.RegisterService(&budget_);
     builder.RegisterService(&admin_);
     builder.RegisterService(&envoy_);
+    if (services.peers != nullptr) builder.RegisterService(services.peers);
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-        CredentialsOf(access, identity_, client_ca_));
+        CredentialsOf(services.access.options(), identity_, client_ca_));
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) return absl::InternalError("gRPC did not start");
     for (const char* service : {v1::BudgetService::service_full_name(),
@@ -192,8 +195,8 @@ class LibraryPort final : public GrpcPort {
     acceptor_->HandleNewConnection(&connection);
   }
 
-  void ReportNotServing() override {
-    server_->GetHealthCheckService()->Shutdown();
+  void ReportServing(bool serving) override {
+    server_->GetHealthCheckService()->SetServingStatus(serving);
   }
 
  private:
@@ -212,8 +215,7 @@ absl::StatusOr<std::unique_ptr<GrpcPort>> GrpcPort::Start(
     const Services& services, size_t max_buffer_bytes, const TlsPem& tls) {
   auto port = std::make_unique<LibraryPort>(services, max_buffer_bytes);
   absl::Status status = port->SetTls(tls);
-  if (status.ok())
-    status = port->Start(services.access.options(), max_buffer_bytes);
+  if (status.ok()) status = port->Start(services, max_buffer_bytes);
   if (!status.ok()) return status;
   return port;
 }

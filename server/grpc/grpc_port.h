@@ -25,7 +25,7 @@ class GrpcPort {
   virtual void Serve(int listener_fd, int fd) = 0;
   // Takes effect within a second. `tls` must have been checked.
   virtual absl::Status SetTls(const TlsPem& tls) = 0;
-  virtual void ReportNotServing() = 0;
+  virtual void ReportServing(bool serving) = 0;
 };
 
 }  // namespace tokenbudget

@@ -82,7 +82,7 @@ class StreamReactor final
       if (const absl::Status refusal = Admit(slot); !refusal.ok()) {
         slot.Reply(refusal);
       } else {
-        services_.budget.Handle(*slot.request, *slot.response, slot);
+        services_.Call(services_.budget, *slot.request, *slot.response, slot);
       }
       lock.lock();
     }

@@ -14,7 +14,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "server/access/access.h"
-#include "server/headers/rate_limit_headers.h"
 #include "server/service/budget_service.h"
 #include "tokenbudget/internal/absl_view.h"
 
@@ -89,11 +88,12 @@ void Json(const Context& call) {
     }
     return response;
   });
-  call.services.budget.Handle(messages->first, messages->second, caller);
+  call.services.Call(call.services.budget, messages->first, messages->second,
+                     caller);
 }
 
-absl::StatusOr<Charge> ChargeOf(const HttpRequest& request,
-                                const HttpOptions& options) {
+absl::StatusOr<node::CheckRequest> CheckOf(const HttpRequest& request,
+                                           const HttpOptions& options) {
   const auto key = request.Header(options.key_header);
   const auto cost = request.Header(options.cost_header);
   const auto policy = request.Header(options.policy_header);
@@ -105,42 +105,49 @@ absl::StatusOr<Charge> ChargeOf(const HttpRequest& request,
         absl::StrCat("the header ", header, fault));
   };
   if (*key == nullptr) return malformed(options.key_header, " is missing");
-  Charge charge = {.key = **key, .tokens = 1};
   // No other interface could name such a key.
-  if (KeepUtf8(charge.key) != charge.key) {
+  if (KeepUtf8(**key) != **key) {
     return malformed(options.key_header, " is not UTF-8");
   }
-  if (*policy != nullptr) charge.policy = **policy;
-  if (*cost != nullptr &&
-      !(std::ranges::all_of(**cost, absl::ascii_isdigit) &&
-        absl::SimpleAtoi(AbslView(**cost), &charge.tokens))) {
+  int64_t tokens = 1;
+  if (*cost != nullptr && !(std::ranges::all_of(**cost, absl::ascii_isdigit) &&
+                            absl::SimpleAtoi(AbslView(**cost), &tokens))) {
     return malformed(options.cost_header,
                      " must be a whole number from 0 to 9223372036854775807");
   }
-  return charge;
+  node::CheckRequest check;
+  check.mutable_key()->assign(**key);
+  check.set_tokens(tokens);
+  if (*policy != nullptr) check.mutable_policy()->assign(**policy);
+  return check;
 }
 
 void Check(const Context& call) {
-  const absl::StatusOr<Charge> charge = ChargeOf(call.request, call.options);
-  if (!charge.ok()) return Refuse(call, charge.status());
+  absl::StatusOr<node::CheckRequest> request =
+      CheckOf(call.request, call.options);
+  if (!request.ok()) return Refuse(call, request.status());
   // Other parameters may be the end user's, which some gateways pass along.
   const bool forbid = absl::c_linear_search(
       absl::StrSplit(AbslView(call.request.query), '&'), "deny=403");
-  const auto response = std::make_shared<HttpResponse>();
-  call.services.budget.Spend(
-      *charge,
-      [&answer = *response, forbid](const Decision& decision) {
-        WriteRateLimitHeaders(decision, [&](auto name, auto value) {
-          answer.headers.emplace_back(name, value);
-        });
-        if (decision.accepted) return;
-        // Some gateways show this to the end user, so it names no key.
-        answer.status = forbid ? 403 : 429;
-        answer.body = decision.reason == Reason::kExhausted
-                          ? R"({"accepted":false,"reason":"EXHAUSTED"})"
-                          : R"({"accepted":false,"reason":"ABOVE_LIMIT"})";
-      },
-      call.exchange.Await([response] { return std::move(*response); }));
+  const auto messages =
+      std::make_shared<std::pair<node::CheckRequest, node::CheckResponse>>();
+  messages->first = *std::move(request);
+  Caller& caller = call.exchange.Await([messages, forbid] {
+    const node::CheckResponse& checked = messages->second;
+    HttpResponse answer;
+    for (const auto& header : checked.headers()) {
+      answer.headers.emplace_back(header.name(), header.value());
+    }
+    if (checked.accepted()) return answer;
+    // Some gateways show this to the end user, so it names no key.
+    answer.status = forbid ? 403 : 429;
+    answer.body = checked.exhausted()
+                      ? R"({"accepted":false,"reason":"EXHAUSTED"})"
+                      : R"({"accepted":false,"reason":"ABOVE_LIMIT"})";
+    return answer;
+  });
+  call.services.Call(call.services.budget, messages->first, messages->second,
+                     caller);
 }
 
 struct Path {

@@ -10,13 +10,11 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <deque>
+#include <map>
 #include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
-
-#include "absl/container/flat_hash_map.h"
 
 namespace tokenbudget {
 namespace {
@@ -64,15 +62,13 @@ double Seconds(Duration duration) {
 
 }  // namespace
 
-struct Metrics::Impl {
-  // It has one writer, so it needs no locked instruction, as a Counter would.
-  struct Tally {
-    explicit Tally(Labels names) : labels(std::move(names)) {}
+// It has one writer, so it needs no locked instruction, as a Counter would.
+struct Metrics::Tally {
+  std::atomic<double> decisions = 0;
+  std::atomic<double> tokens = 0;
+};
 
-    const Labels labels;
-    std::atomic<double> decisions = 0;
-    std::atomic<double> tokens = 0;
-  };
+struct Metrics::Impl {
   struct Reading {
     std::string name;
     std::string help;
@@ -127,11 +123,8 @@ struct Metrics::Impl {
   Gauge& bytes =
       NewGauge("budgetd_state_bytes", "Memory of the ledger's state.");
 
-  // By tier, method and outcome; a lookup by labels would cost more than the
-  // decision does.
-  absl::flat_hash_map<uint64_t, Tally*> tally_of;
   std::mutex mutex;  // Guards the growth of `tallies`.
-  std::deque<Tally> tallies;
+  std::map<Labels, Tally> tallies;
   std::vector<Reading> readings;
 };
 
@@ -147,21 +140,20 @@ Metrics::Metrics() : impl_(std::make_unique<Impl>()) {
 Metrics::~Metrics() = default;
 
 void Metrics::CountDecision(Method method, std::span<const Charge> charges,
-                            const Decision& decision) {
+                            const Decision& decision, Tallies& tallies) {
   size_t next_charge = 0;
   for (const LimitUsage& usage : decision.limits) {
     if (usage.charge < next_charge || usage.charge >= charges.size()) continue;
     next_charge = usage.charge + 1;
     const uint32_t outcome = OutcomeOf(decision, *usage.policy);
-    Impl::Tally*& tally =
-        impl_->tally_of[uint64_t{usage.tier} << 16 |
-                        static_cast<uint32_t>(method) << 8 | outcome];
+    Tally*& tally = tallies[uint64_t{usage.tier} << 16 |
+                            static_cast<uint32_t>(method) << 8 | outcome];
     if (tally == nullptr) {
       const std::scoped_lock lock(impl_->mutex);
-      tally = &impl_->tallies.emplace_back(
-          Labels{{"method", kMethodNames[static_cast<size_t>(method)]},
-                 {"outcome", kOutcomeNames[outcome]},
-                 {"policy", usage.policy->name}});
+      tally = &impl_->tallies[Labels{
+          {"method", kMethodNames[static_cast<size_t>(method)]},
+          {"outcome", kOutcomeNames[outcome]},
+          {"policy", usage.policy->name}}];
     }
     Add(tally->decisions, 1);
     Add(tally->tokens, std::max<int64_t>(charges[usage.charge].tokens, 0));
@@ -218,9 +210,9 @@ std::string Metrics::Render() const {
                          MetricType::Counter,
                          {}};
   std::unique_lock lock(impl_->mutex);
-  for (const Impl::Tally& tally : impl_->tallies) {
-    decisions.metric.push_back(Sample(tally.decisions, tally.labels));
-    tokens.metric.push_back(Sample(tally.tokens, tally.labels));
+  for (const auto& [labels, tally] : impl_->tallies) {
+    decisions.metric.push_back(Sample(tally.decisions, labels));
+    tokens.metric.push_back(Sample(tally.tokens, labels));
   }
   lock.unlock();
   families.push_back(std::move(decisions));

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "core/ledger/decision.h"
 #include "core/ledger/state.h"
@@ -36,12 +37,17 @@ enum class Method : uint8_t {
 // never from a request. Thread-safe unless a method says otherwise.
 class Metrics {
  public:
+  // One ledger's shortcuts to its counters. A lookup by labels would cost more
+  // than the decision does.
+  struct Tally;
+  using Tallies = absl::flat_hash_map<uint64_t, Tally*>;
+
   Metrics();
   ~Metrics();
 
   // Counts each key of a call under its own policy. Ledger thread only.
   void CountDecision(Method method, std::span<const Charge> charges,
-                     const Decision& decision);
+                     const Decision& decision, Tallies& tallies);
   void CountError(Method method, absl::StatusCode code);
   void CountReload(bool ok);
   void ObserveLatency(Duration queued_to_reply);

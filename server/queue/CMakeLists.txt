@@ -1,3 +1,3 @@
 tokenbudget_library(queue
-  SOURCES dispatcher.cc
-  PUBLIC tokenbudget_clock tokenbudget_ledger tokenbudget_metrics Threads::Threads)
+  SOURCES desk.cc dispatcher.cc
+  PUBLIC tokenbudget_clock tokenbudget_ledger tokenbudget_metrics tokenbudget_placement Threads::Threads)

@@ -14,9 +14,6 @@ namespace {
 // A long batch is handed over in parts, so that its first replies need not wait
 // for its last decision.
 constexpr size_t kOperationsPerGroup = 1024;
-// Each round of sweeping does this many slices, and one more for each that
-// freed something.
-constexpr int kSlicesPerRound = 64;
 
 class Waiter final : public Caller {
  public:
@@ -32,31 +29,40 @@ class Waiter final : public Caller {
   std::future<absl::Status> future_ = promise_.get_future();
 };
 
+void Add(const LedgerStats& part, LedgerStats& sum) {
+  sum.keys += part.keys;
+  sum.events += part.events;
+  sum.reservations += part.reservations;
+  sum.request_ids += part.request_ids;
+  sum.overrides += part.overrides;
+  sum.bytes += part.bytes;
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(DispatcherOptions options, Ledger& ledger, Clock& clock,
                        Journal* journal, Metrics& metrics,
                        std::function<void(const absl::Status&)> on_failure)
     : options_(options),
-      clock_(clock),
-      journal_(journal),
       metrics_(metrics),
-      on_failure_(std::move(on_failure)),
-      turn_{.ledger = ledger, .metrics = metrics},
-      ledger_thread_(&Dispatcher::Decide, this),
-      commit_thread_(&Dispatcher::Commit, this) {}
+      own_(std::make_unique<Desk>(
+          Desk::Parts{.turn = {.ledger = ledger, .metrics = metrics},
+                      .clock = clock,
+                      .journal = journal,
+                      .on_failure = std::move(on_failure)},
+          depth_)),
+      ledger_thread_(&Dispatcher::Decide, this) {}
 
 void Dispatcher::Stop() {
   if (!ledger_thread_.joinable()) return;
   undecided_.Close();
   ledger_thread_.join();
-  uncommitted_.Close();
-  commit_thread_.join();
+  own_.reset();
 }
 
 void Dispatcher::Submit(Job job) {
   if (const absl::Status refusal = TrySubmit(job); !refusal.ok()) {
-    Answer(job, refusal);
+    job.Answer(refusal, metrics_);
   }
 }
 
@@ -66,12 +72,13 @@ absl::Status Dispatcher::TrySubmit(Job& job) {
   if (ahead >= options_.depth && job.kind != Job::Kind::kControl) {
     refusal = absl::UnavailableError("the server's queue is full");
   }
-  if (refusal.ok() || (job.kind != Job::Kind::kRequest &&
-                       ahead < options_.depth + (options_.depth + 1) / 2)) {
-    Entry entry = {std::move(job), std::chrono::steady_clock::now(),
-                   std::move(refusal)};
-    if (undecided_.Push(entry)) return absl::OkStatus();
-    job = std::move(entry.job);
+  if (options_.Admits(ahead, job.kind)) {
+    const Routing routing = job.caller->routing();
+    QueuedJob queued = {std::move(job), routing.partition,
+                        std::chrono::steady_clock::now() - routing.waited,
+                        std::move(refusal)};
+    if (undecided_.Push(queued)) return absl::OkStatus();
+    job = std::move(queued.job);
     refusal = absl::UnavailableError("the server is stopping");
   }
   depth_.fetch_sub(job.weight, std::memory_order_relaxed);
@@ -85,98 +92,95 @@ absl::Status Dispatcher::Run(std::function<absl::Status(Turn&)> run) {
   return waiter.Wait();
 }
 
+void Dispatcher::Open(Desk::Parts parts) {
+  const PartitionId partition = parts.turn.partition;
+  auto desk = std::make_unique<Desk>(std::move(parts), depth_);
+  Run([&](Turn& own) {
+    desk->ledger().SetPolicies(own.ledger.policies(), desk->BeginTurn().now);
+    open_.push_back(desk.get());
+    partitions_[partition] = std::move(desk);
+    return absl::OkStatus();
+  }).IgnoreError();
+}
+
+void Dispatcher::Close(PartitionId partition) {
+  std::unique_ptr<Desk> desk;  // It ends here, as that may wait for a commit.
+  Run([&](Turn& /*own*/) {
+    desk = std::move(partitions_[partition]);
+    desk->HandOver();
+    std::erase(open_, desk.get());
+    return absl::OkStatus();
+  }).IgnoreError();
+}
+
+void Dispatcher::VisitPartitions(absl::FunctionRef<void(Turn&)> visit) {
+  for (Desk* desk : open_) {
+    if (desk != own_.get()) visit(desk->BeginTurn());
+  }
+}
+
 void Dispatcher::Decide() {
   BecomeBatchThread("ledger");
-  std::vector<Entry> batch;
-  std::vector<Entry> unfinished;
-  std::vector<Entry> finished;
-  const auto patience = [&] {
-    return batch.empty() && sweep_slices_ == 0 ? options_.sweep_interval
-                                               : Duration::zero();
-  };
-  while (undecided_.TakeAll(batch, patience())) {
+  std::vector<QueuedJob> batch;
+  std::vector<QueuedJob> unfinished;
+  bool busy = false;
+  while (undecided_.TakeAll(
+      batch, busy ? Duration::zero() : options_.sweep_interval)) {
     size_t operations = 0;
     for (size_t i = 0; i < batch.size(); ++i) {
-      PrefetchAhead(turn_.ledger.state(), i, batch.size(),
-                    [&](size_t at) { return batch[at].job.key; });
-      Entry& entry = batch[i];
-      operations += entry.job.weight;
-      (TakeTurn(entry) ? finished : unfinished).push_back(std::move(entry));
+      Prefetch(batch, i);
+      QueuedJob& queued = batch[i];
+      operations += queued.job.weight;
+      if (Desk* desk = DeskOf(queued.partition); desk == nullptr) {
+        depth_.fetch_sub(queued.job.weight, std::memory_order_relaxed);
+        queued.job.caller->Reply(absl::AbortedError("not the owner"));
+      } else if (!desk->Run(queued)) {
+        unfinished.push_back(std::move(queued));
+      }
       if (operations >= kOperationsPerGroup) {
-        HandOver(finished);
+        HandOver();
         operations = 0;
       }
     }
-    HandOver(finished);
-    Sweep(/*idle=*/batch.empty());
+    HandOver();
+    busy = Sweep(/*idle=*/batch.empty()) || !unfinished.empty();
     batch.clear();
     batch.swap(unfinished);
   }
 }
 
-bool Dispatcher::TakeTurn(Entry& entry) {
-  if (entry.job.caller->Gone()) {
-    entry.status = absl::CancelledError("the caller gave up before its turn");
-    if (entry.job.kind != Job::Kind::kFact) return true;
-  }
-  turn_.refusal = std::move(entry.status);
-  turn_.submitted = entry.submitted;
-  turn_.again = false;
-  turn_.now = clock_.Now();
-  entry.status = entry.job.run(turn_);
-  return !turn_.again;
+Desk* Dispatcher::DeskOf(PartitionId partition) const {
+  if (partition == kNoPartition) return own_.get();
+  Desk* desk = partitions_[partition].get();
+  return desk != nullptr && !desk->failed() ? desk : nullptr;
 }
 
-void Dispatcher::HandOver(std::vector<Entry>& finished) {
-  if (finished.empty()) return;
-  if (journal_ != nullptr) journal_->EndGroup();
-  uncommitted_.PushAll(finished);
+void Dispatcher::Prefetch(const std::vector<QueuedJob>& batch,
+                          size_t next) const {
+  const PartitionId partition = batch[next].partition;
+  Desk* desk = DeskOf(partition);
+  if (desk == nullptr) return;
+  PrefetchAhead(desk->ledger().state(), next, batch.size(), [&](size_t at) {
+    return batch[at].partition == partition ? batch[at].job.key
+                                            : std::string_view();
+  });
 }
 
-void Dispatcher::Sweep(bool idle) {
-  LedgerState& state = turn_.ledger.state();
-  if (sweep_slices_ == 0) {
-    if (idle) turn_.now = clock_.Now();
-    if (turn_.now < next_sweep_ && !idle) return;
-    next_sweep_ = turn_.now + options_.sweep_interval;
-    sweep_slices_ = kSlicesPerRound;
-  }
-  if (!state.Sweep(turn_.now)) {
-    --sweep_slices_;
-  } else if (idle) {
-    // On a shared core, a mass expiry would keep the ports from reading calls.
-    std::this_thread::yield();
-  }
-  if (sweep_slices_ == 0 && journal_ != nullptr) journal_->EndGroup();
-  metrics_.SetLedger(state.stats());
+void Dispatcher::HandOver() {
+  for (Desk* desk : open_) desk->HandOver();
 }
 
-void Dispatcher::Commit() {
-  BecomeBatchThread("commit");
-  absl::Status failure;
-  std::vector<Entry> batch;
-  while (uncommitted_.TakeAll(batch, std::chrono::seconds(1))) {
-    auto now = std::chrono::steady_clock::now();
-    if (journal_ != nullptr && failure.ok()) {
-      if (const absl::Status status = journal_->Commit(); !status.ok()) {
-        failure = absl::UnavailableError("the server cannot write its journal");
-        on_failure_(status);
-      }
-      const auto started = std::exchange(now, std::chrono::steady_clock::now());
-      if (!batch.empty()) metrics_.ObserveSync(now - started);
-    }
-    for (const Entry& entry : batch) {
-      metrics_.ObserveLatency(now - entry.submitted);
-      depth_.fetch_sub(entry.job.weight, std::memory_order_relaxed);
-      Answer(entry.job, failure.ok() ? entry.status : failure);
-    }
-    batch.clear();
+bool Dispatcher::Sweep(bool idle) {
+  const auto now = std::chrono::steady_clock::now();
+  for (size_t tried = 0; tried < open_.size(); ++tried) {
+    Desk& next = *open_[++swept_ % open_.size()];
+    if (!next.Sweep(now, options_.sweep_interval, idle)) continue;
+    LedgerStats sum;
+    for (Desk* desk : open_) Add(desk->ledger().state().stats(), sum);
+    metrics_.SetLedger(sum);
+    return true;
   }
-}
-
-void Dispatcher::Answer(const Job& job, const absl::Status& status) {
-  if (!status.ok()) metrics_.CountError(job.method, status.code());
-  job.caller->Reply(status);
+  return false;
 }
 
 }  // namespace tokenbudget

@@ -4,15 +4,23 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "core/ledger/decision.h"
 #include "core/ledger/ledger.h"
 #include "server/metrics/metrics.h"
+#include "server/partition/placement.h"
 #include "tokenbudget/time.h"
 
 namespace tokenbudget {
+
+// What a cluster has found out about a call on its way to the queue.
+struct Routing {
+  PartitionId partition = kNoPartition;
+  Duration waited{};  // For the partition to have an owner.
+};
 
 // A transport's side of one call. It must live until Reply.
 class Caller {
@@ -24,6 +32,7 @@ class Caller {
   // returns. With an OK status the response is complete and durable. It must
   // not block.
   virtual void Reply(const absl::Status& status) = 0;
+  virtual Routing routing() const { return {}; }
 
  protected:
   ~Caller() = default;
@@ -31,8 +40,20 @@ class Caller {
 
 // What a job works with during its turn on the ledger thread.
 struct Turn {
+  // Whether the key belongs in this ledger.
+  bool IsHere(std::string_view key) const {
+    return placement == nullptr || placement->Of(key) == partition;
+  }
+  // Counts `decision` in the metrics.
+  void Count(Method method, std::span<const Charge> charges) {
+    metrics.CountDecision(method, charges, decision, tallies);
+  }
+
   Ledger& ledger;
   Metrics& metrics;
+  PartitionId partition = kNoPartition;
+  // Null unless there are other partitions.
+  const Placement* placement = nullptr;
   // The one clock reading of this turn.
   Time now = Time::min();
   // When the job entered the queue. It is for timeouts, and is no ledger time.
@@ -41,6 +62,7 @@ struct Turn {
   uint64_t sequence = 0;
   // Scratch space, kept between turns for its capacity.
   Decision decision = {};
+  Metrics::Tallies tallies = {};
   // For a job that runs although its caller has gone or the queue was full: the
   // status for any of its operations that does not report a fact.
   absl::Status refusal = absl::OkStatus();
@@ -59,6 +81,11 @@ struct Job {
     // The server's own work, which is refused only once it is stopping.
     kControl,
   };
+
+  void Answer(const absl::Status& status, Metrics& metrics) const {
+    if (!status.ok()) metrics.CountError(method, status.code());
+    caller->Reply(status);
+  }
 
   Caller* caller = nullptr;
   std::function<absl::Status(Turn&)> run;

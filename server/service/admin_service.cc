@@ -127,4 +127,11 @@ void AdminService::Handle(const v1::ReloadPoliciesRequest& /*request*/,
   });
 }
 
+void AdminService::Handle(const v1::GetClusterRequest& /*request*/,
+                          v1::GetClusterResponse& /*response*/,
+                          Caller& caller) {
+  caller.Reply(absl::FailedPreconditionError(
+      "this is a single server: it was started without --etcd"));
+}
+
 }  // namespace tokenbudget

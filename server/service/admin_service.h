@@ -36,6 +36,9 @@ class AdminService {
               v1::GetPoliciesResponse& response, Caller& caller);
   void Handle(const v1::ReloadPoliciesRequest& request,
               v1::ReloadPoliciesResponse& response, Caller& caller);
+  // A cluster's router answers this itself.
+  static void Handle(const v1::GetClusterRequest& request,
+                     v1::GetClusterResponse& response, Caller& caller);
 
  private:
   void Submit(Caller& caller, std::function<absl::Status(Turn&)> run);

@@ -46,6 +46,13 @@ Job JobOf(Method method, const Request& request, Response& response,
 
 }  // namespace
 
+absl::Status CheckSize(const v1::BatchRequest& request) {
+  if (request.operations_size() <= kMaxBatchOperations) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the batch has ", request.operations_size(),
+                   " operations; the most is ", kMaxBatchOperations));
+}
+
 void BudgetService::Handle(const v1::SpendRequest& request,
                            v1::SpendResponse& response, Caller& caller) {
   dispatcher_.Submit(JobOf(Method::kSpend, request, response, caller));
@@ -73,40 +80,22 @@ void BudgetService::Handle(const v1::RecordRequest& request,
 
 void BudgetService::Handle(const v1::BatchRequest& request,
                            v1::BatchResponse& response, Caller& caller) {
-  if (request.operations_size() > kMaxBatchOperations) {
-    metrics_.CountError(Method::kBatch, absl::StatusCode::kInvalidArgument);
-    caller.Reply(absl::InvalidArgumentError(
-        absl::StrCat("the batch has ", request.operations_size(),
-                     " operations; the most is ", kMaxBatchOperations)));
-    return;
-  }
   Job job = JobOf(Method::kBatch, request, response, caller);
+  if (const absl::Status refusal = CheckSize(request); !refusal.ok()) {
+    return job.Answer(refusal, metrics_);
+  }
   if (std::ranges::any_of(request.operations(), IsFact)) {
     job.kind = Job::Kind::kFact;
   }
   const absl::Status refusal = dispatcher_.TrySubmit(job);
   if (refusal.ok()) return;
-  for (const v1::Operation& operation : request.operations()) {
-    metrics_.CountError(MethodOf(operation), refusal.code());
-    SetError(refusal, *response.add_results());
-  }
+  FailEach(request, refusal, metrics_, response);
   caller.Reply(absl::OkStatus());
 }
 
-void BudgetService::Spend(const Charge& charge,
-                          std::function<void(const Decision&)> on_decision,
-                          Caller& caller) {
-  dispatcher_.Submit(
-      {.caller = &caller,
-       .run =
-           [charge, on_decision = std::move(on_decision)](Turn& turn) {
-             absl::Status status =
-                 Decide(turn, Method::kSpend, {.charges = {&charge, 1}});
-             if (status.ok()) on_decision(turn.decision);
-             return status;
-           },
-       .method = Method::kSpend,
-       .key = charge.key});
+void BudgetService::Handle(const node::CheckRequest& request,
+                           node::CheckResponse& response, Caller& caller) {
+  dispatcher_.Submit(JobOf(Method::kSpend, request, response, caller));
 }
 
 }  // namespace tokenbudget

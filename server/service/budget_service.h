@@ -1,8 +1,7 @@
 #ifndef SERVER_SERVICE_BUDGET_SERVICE_H_
 #define SERVER_SERVICE_BUDGET_SERVICE_H_
 
-#include <functional>
-
+#include "node/check.pb.h"
 #include "server/queue/dispatcher.h"
 #include "server/queue/job.h"
 #include "tokenbudget/v1/budget.pb.h"
@@ -12,6 +11,9 @@ namespace tokenbudget {
 inline constexpr int kMaxBatchOperations = 1000;
 // The largest request that any transport takes.
 inline constexpr int kMaxMessageBytes = 4 << 20;
+
+// INVALID_ARGUMENT if it has too many operations.
+absl::Status CheckSize(const v1::BatchRequest& request);
 
 // BudgetService, free of any transport. Handle is thread-safe and never blocks.
 // The request and the response, which must be empty, have to stay untouched
@@ -35,12 +37,9 @@ class BudgetService {
   // stream survives it.
   void Handle(const v1::BatchRequest& request, v1::BatchResponse& response,
               Caller& caller);
-
-  // A Spend on one key, for a transport that answers in its own terms. The
-  // ledger thread calls `on_decision` before an OK reply. The charge's text
-  // must stay untouched until the reply.
-  void Spend(const Charge& charge,
-             std::function<void(const Decision&)> on_decision, Caller& caller);
+  // A Spend on one key, answered in HTTP headers.
+  void Handle(const node::CheckRequest& request, node::CheckResponse& response,
+              Caller& caller);
 
  private:
   Dispatcher& dispatcher_;

@@ -56,12 +56,17 @@ void Convert(const Decision& decision,
   }
 }
 
-std::string FormatHandle(Handle handle) {
-  return absl::StrCat(absl::Hex(handle.serial, absl::kZeroPad16),
-                      absl::Hex(handle.slot));
+std::string FormatHandle(Handle handle, PartitionId partition) {
+  std::string text = absl::StrCat(absl::Hex(handle.serial, absl::kZeroPad16),
+                                  absl::Hex(handle.slot));
+  if (partition != kNoPartition) absl::StrAppend(&text, "-", partition);
+  return text;
 }
 
 Handle ParseHandle(std::string_view text) {
+  if (PartitionOfHandle(text) != kNoPartition) {
+    text = text.substr(0, text.find('-'));
+  }
   Handle handle;
   const bool parsed =
       text.size() > kSerialDigits &&
@@ -69,6 +74,15 @@ Handle ParseHandle(std::string_view text) {
                           &handle.serial) &&
       absl::SimpleHexAtoi(AbslView(text.substr(kSerialDigits)), &handle.slot);
   return parsed ? handle : Handle{};
+}
+
+PartitionId PartitionOfHandle(std::string_view text) {
+  const size_t dash = text.find('-');
+  PartitionId partition = 0;
+  return dash != std::string_view::npos &&
+                 absl::SimpleAtoi(AbslView(text.substr(dash + 1)), &partition)
+             ? partition
+             : kNoPartition;
 }
 
 }  // namespace tokenbudget

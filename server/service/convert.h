@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "core/ledger/decision.h"
+#include "server/partition/placement.h"
 #include "tokenbudget/v1/budget.pb.h"
 
 namespace tokenbudget {
@@ -17,9 +18,11 @@ v1::Meter Convert(Meter meter);
 void Convert(const Decision& decision,
              google::protobuf::RepeatedPtrField<v1::LimitStatus>& out);
 
-std::string FormatHandle(Handle handle);
+std::string FormatHandle(Handle handle, PartitionId partition = kNoPartition);
 // Text that FormatHandle did not write gives a handle that names nothing.
 Handle ParseHandle(std::string_view text);
+// kNoPartition if the handle names none.
+PartitionId PartitionOfHandle(std::string_view text);
 
 }  // namespace tokenbudget
 

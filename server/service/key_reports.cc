@@ -38,7 +38,8 @@ class ListScan {
     if (!cursor_) {
       if (auto status = Start(); !status.ok()) return status;
     }
-    const int page_size = request_.page_size() > 0 ? request_.page_size() : 100;
+    const int page_size =
+        request_.page_size() > 0 ? request_.page_size() : kDefaultPageSize;
     const auto room = static_cast<size_t>(page_size - response_.keys_size());
     std::vector<std::string> keys;
     cursor_ = turn.ledger.Scan(
@@ -116,7 +117,8 @@ class TopScan {
 
  private:
   void Consider(std::string_view key, int64_t held_tokens) {
-    const int count = request_.count() > 0 ? request_.count() : 20;
+    const int count =
+        request_.count() > 0 ? request_.count() : kDefaultTopCount;
     if (std::cmp_equal(top_.size(), count)) {
       if (-held_tokens >= top_.rbegin()->first) return;
       top_.erase(std::prev(top_.end()));

@@ -6,6 +6,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
+#include "server/headers/rate_limit_headers.h"
 #include "server/queue/prefetch.h"
 #include "server/service/convert.h"
 
@@ -35,6 +36,24 @@ absl::Status ReadAlso(const Request& request, Charges& charges) {
   return absl::OkStatus();
 }
 
+// Puts a Spend, Reserve or Record to the ledger and counts it. The answer is in
+// `turn.decision`.
+absl::Status Decide(Turn& turn, Method method, const ChargeRequest& request) {
+  for (const Charge& also : request.charges.subspan(1)) {
+    if (turn.IsHere(also.key) || !CheckKey(also.key).ok()) continue;
+    return absl::InvalidArgumentError(
+        "the call's keys are on different partitions: give them the same "
+        "{tag}; a key that all customers share needs a cluster with "
+        "--partitions 1");
+  }
+  const auto decide = method == Method::kSpend     ? &Ledger::Spend
+                      : method == Method::kReserve ? &Ledger::Reserve
+                                                   : &Ledger::Record;
+  absl::Status status = (turn.ledger.*decide)(request, turn.now, turn.decision);
+  if (status.ok()) turn.Count(method, request.charges);
+  return status;
+}
+
 // Writes the fields that the response has, out of those that all responses
 // share.
 template <typename Response>
@@ -62,7 +81,9 @@ void Write(Turn& turn, bool with_limits, Response& response) {
   }
   if constexpr (requires { response.reservation(); }) {
     if (decision.accepted) {
-      response.set_reservation(FormatHandle(decision.reservation));
+      response.set_reservation(FormatHandle(
+          decision.reservation,
+          turn.placement != nullptr ? turn.partition : kNoPartition));
     }
   }
 }
@@ -83,12 +104,20 @@ absl::Status RunCharge(Method method, Turn& turn, const Request& request,
   return absl::OkStatus();
 }
 
-// Empty for a Settle.
-std::string_view KeyOf(const v1::Operation& operation) {
-  if (operation.has_spend()) return operation.spend().key();
-  if (operation.has_reserve()) return operation.reserve().key();
-  return operation.has_record() ? operation.record().key()
-                                : operation.remaining().key();
+Method MethodOf(const v1::Operation& operation) {
+  if (operation.has_spend()) return Method::kSpend;
+  if (operation.has_remaining()) return Method::kRemaining;
+  if (operation.has_reserve()) return Method::kReserve;
+  if (operation.has_settle()) return Method::kSettle;
+  return operation.has_record() ? Method::kRecord : Method::kBatch;
+}
+
+void Fail(const v1::Operation& operation, const absl::Status& status,
+          Metrics& metrics, v1::Result& result) {
+  metrics.CountError(MethodOf(operation), status.code());
+  v1::Error& error = *result.mutable_error();
+  error.set_code(status.raw_code());
+  error.set_message(std::string(status.message()));
 }
 
 absl::Status RunOne(Turn& turn, const v1::Operation& operation,
@@ -122,16 +151,6 @@ absl::Status RunOne(Turn& turn, const v1::Operation& operation,
 }
 
 }  // namespace
-
-absl::Status Decide(Turn& turn, Method method, const ChargeRequest& request) {
-  const auto decide = method == Method::kSpend     ? &Ledger::Spend
-                      : method == Method::kReserve ? &Ledger::Reserve
-                                                   : &Ledger::Record;
-  absl::Status status = (turn.ledger.*decide)(request, turn.now, turn.decision);
-  if (status.ok())
-    turn.metrics.CountDecision(method, request.charges, turn.decision);
-  return status;
-}
 
 absl::Status Run(Turn& turn, const v1::SpendRequest& request,
                  v1::SpendResponse& response, bool with_limits) {
@@ -175,8 +194,27 @@ absl::Status Run(Turn& turn, const v1::SettleRequest& request,
     return status;
   }
   const Charge settled = {.key = {}, .tokens = request.tokens()};
-  turn.metrics.CountDecision(Method::kSettle, {&settled, 1}, turn.decision);
+  turn.Count(Method::kSettle, {&settled, 1});
   Write(turn, /*with_limits=*/false, response);
+  return absl::OkStatus();
+}
+
+absl::Status Run(Turn& turn, const node::CheckRequest& request,
+                 node::CheckResponse& response) {
+  const Charge charge = {.key = request.key(),
+                         .tokens = request.tokens(),
+                         .policy = request.policy()};
+  if (auto status = Decide(turn, Method::kSpend, {.charges = {&charge, 1}});
+      !status.ok()) {
+    return status;
+  }
+  response.set_accepted(turn.decision.accepted);
+  response.set_exhausted(turn.decision.reason == Reason::kExhausted);
+  WriteRateLimitHeaders(turn.decision, [&](auto name, auto value) {
+    node::CheckResponse::Header& header = *response.add_headers();
+    header.mutable_name()->assign(name);
+    header.mutable_value()->assign(value);
+  });
   return absl::OkStatus();
 }
 
@@ -193,9 +231,7 @@ absl::Status Run(Turn& turn, const v1::BatchRequest& request,
     v1::Result& result = *response.add_results();
     const absl::Status status =
         RunOne(turn, operation, result, !request.omit_limits(), waited);
-    if (status.ok()) continue;
-    turn.metrics.CountError(MethodOf(operation), status.code());
-    SetError(status, result);
+    if (!status.ok()) Fail(operation, status, turn.metrics, result);
   }
   return absl::OkStatus();
 }
@@ -204,18 +240,18 @@ bool IsFact(const v1::Operation& operation) {
   return operation.has_settle() || operation.has_record();
 }
 
-Method MethodOf(const v1::Operation& operation) {
-  if (operation.has_spend()) return Method::kSpend;
-  if (operation.has_remaining()) return Method::kRemaining;
-  if (operation.has_reserve()) return Method::kReserve;
-  if (operation.has_settle()) return Method::kSettle;
-  return operation.has_record() ? Method::kRecord : Method::kBatch;
+std::string_view KeyOf(const v1::Operation& operation) {
+  if (operation.has_spend()) return operation.spend().key();
+  if (operation.has_reserve()) return operation.reserve().key();
+  return operation.has_record() ? operation.record().key()
+                                : operation.remaining().key();
 }
 
-void SetError(const absl::Status& status, v1::Result& result) {
-  v1::Error& error = *result.mutable_error();
-  error.set_code(status.raw_code());
-  error.set_message(std::string(status.message()));
+void FailEach(const v1::BatchRequest& request, const absl::Status& error,
+              Metrics& metrics, v1::BatchResponse& response) {
+  for (const v1::Operation& operation : request.operations()) {
+    Fail(operation, error, metrics, *response.add_results());
+  }
 }
 
 }  // namespace tokenbudget

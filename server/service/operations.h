@@ -4,15 +4,14 @@
 // BudgetService's operations as they run on the ledger thread: from the message
 // to the core and back.
 
+#include <string_view>
+
 #include "absl/status/status.h"
+#include "node/check.pb.h"
 #include "server/queue/job.h"
 #include "tokenbudget/v1/budget.pb.h"
 
 namespace tokenbudget {
-
-// Puts a Spend, Reserve or Record to the ledger and counts it. The answer is in
-// `turn.decision`.
-absl::Status Decide(Turn& turn, Method method, const ChargeRequest& request);
 
 absl::Status Run(Turn& turn, const v1::SpendRequest& request,
                  v1::SpendResponse& response, bool with_limits = true);
@@ -24,14 +23,19 @@ absl::Status Run(Turn& turn, const v1::SettleRequest& request,
                  v1::SettleResponse& response);
 absl::Status Run(Turn& turn, const v1::RecordRequest& request,
                  v1::RecordResponse& response, bool with_limits = true);
+absl::Status Run(Turn& turn, const node::CheckRequest& request,
+                 node::CheckResponse& response);
 // Always OK: errors go in the results.
 absl::Status Run(Turn& turn, const v1::BatchRequest& request,
                  v1::BatchResponse& response);
 
 // Whether it reports usage that already happened.
 bool IsFact(const v1::Operation& operation);
-Method MethodOf(const v1::Operation& operation);
-void SetError(const absl::Status& status, v1::Result& result);
+// Empty for a Settle.
+std::string_view KeyOf(const v1::Operation& operation);
+// Makes `error` the result of each operation, and counts it.
+void FailEach(const v1::BatchRequest& request, const absl::Status& error,
+              Metrics& metrics, v1::BatchResponse& response);
 
 }  // namespace tokenbudget
 

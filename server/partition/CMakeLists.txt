@@ -1,0 +1,2 @@
+find_package(Boost CONFIG REQUIRED)
+tokenbudget_library(placement SOURCES placement.cc PRIVATE Boost::headers)

@@ -1,0 +1,107 @@
+#include "server/queue/desk.h"
+
+#include <utility>
+
+#include "server/queue/batch_thread.h"
+
+namespace tokenbudget {
+namespace {
+
+// Each round of sweeping does this many slices, and one more for each that
+// freed something.
+constexpr int kSlicesPerRound = 64;
+
+}  // namespace
+
+Desk::Desk(Parts parts, std::atomic<size_t>& depth)
+    : clock_(parts.clock),
+      journal_(parts.journal),
+      on_failure_(std::move(parts.on_failure)),
+      depth_(depth),
+      turn_(std::move(parts.turn)),
+      commit_thread_(&Desk::Commit, this) {}
+
+Desk::~Desk() {
+  uncommitted_.Close();
+  commit_thread_.join();
+}
+
+Turn& Desk::BeginTurn() {
+  turn_.again = false;
+  turn_.now = clock_.Now();
+  return turn_;
+}
+
+bool Desk::Run(QueuedJob& queued) {
+  const bool gone = queued.job.caller->Gone();
+  if (gone) {
+    queued.status = absl::CancelledError("the caller gave up before its turn");
+  }
+  if (!gone || queued.job.kind == Job::Kind::kFact) {
+    turn_.refusal = std::move(queued.status);
+    turn_.submitted = active_at_ = queued.submitted;
+    queued.status = queued.job.run(BeginTurn());
+    if (turn_.again) return false;
+  }
+  finished_.push_back(std::move(queued));
+  return true;
+}
+
+void Desk::HandOver() {
+  if (finished_.empty()) return;
+  if (journal_ != nullptr) journal_->EndGroup();
+  uncommitted_.PushAll(finished_);
+}
+
+bool Desk::Sweep(std::chrono::steady_clock::time_point now, Duration interval,
+                 bool idle) {
+  if (sweep_slices_ == 0) {
+    if (now - active_at_ >= interval) {
+      active_at_ = now;
+      BeginTurn();
+    } else if (turn_.now == Time::min() || turn_.now < next_sweep_) {
+      return false;
+    }
+    next_sweep_ = turn_.now + interval;
+    // The partitions of a node share one allowance.
+    sweep_slices_ =
+        kSlicesPerRound / static_cast<int>(turn_.placement != nullptr
+                                               ? turn_.placement->partitions()
+                                               : 1);
+  }
+  if (!turn_.ledger.state().Sweep(turn_.now)) {
+    --sweep_slices_;
+  } else if (idle) {
+    // On a shared core, a mass expiry would keep the ports from reading calls.
+    std::this_thread::yield();
+  }
+  if (sweep_slices_ == 0 && journal_ != nullptr) journal_->EndGroup();
+  return true;
+}
+
+void Desk::Commit() {
+  BecomeBatchThread("commit");
+  Metrics& metrics = turn_.metrics;
+  absl::Status failure;
+  std::vector<QueuedJob> batch;
+  while (uncommitted_.TakeAll(batch, std::chrono::seconds(1))) {
+    auto now = std::chrono::steady_clock::now();
+    if (journal_ != nullptr && failure.ok()) {
+      if (const absl::Status status = journal_->Commit(); !status.ok()) {
+        failure = absl::UnavailableError("the server cannot write its journal");
+        failed_ = true;
+        on_failure_(status);
+      }
+      const auto started = std::exchange(now, std::chrono::steady_clock::now());
+      if (!batch.empty()) metrics.ObserveSync(now - started);
+    }
+    for (const QueuedJob& queued : batch) {
+      metrics.ObserveLatency(now - queued.submitted);
+      depth_.fetch_sub(queued.job.weight, std::memory_order_relaxed);
+      queued.job.Answer(failure.ok() ? queued.status : failure, metrics);
+    }
+    batch.clear();
+  }
+}
+
+}  // namespace tokenbudget
