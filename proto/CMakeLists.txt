@@ -33,4 +33,7 @@ tokenbudget_proto(envoy_messages PROTOS ${rls} PUBLIC protobuf::libprotobuf)
 tokenbudget_proto(envoy_stubs GRPC PROTOS ${rls} PUBLIC tokenbudget_envoy_messages gRPC::grpc++)
 
 tokenbudget_proto(etcd_messages PROTOS etcd/rpc.proto PUBLIC protobuf::libprotobuf)
-tokenbudget_proto(node_messages PROTOS node/check.proto PUBLIC protobuf::libprotobuf)
+
+tokenbudget_proto(node_messages PROTOS node/check.proto node/peer.proto node/stored.proto
+  PUBLIC protobuf::libprotobuf)
+tokenbudget_proto(node_stubs GRPC PROTOS node/peer.proto PUBLIC tokenbudget_node_messages gRPC::grpc++)

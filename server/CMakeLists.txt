@@ -1,6 +1,7 @@
 add_subdirectory(access)
 add_subdirectory(budgetd)
 add_subdirectory(clock)
+add_subdirectory(cluster)
 add_subdirectory(config)
 add_subdirectory(envoy)
 add_subdirectory(etcd)

@@ -1,7 +1,7 @@
 tokenbudget_library(server
   SOURCES memory.cc ports.cc reloader.cc server.cc
-  PUBLIC tokenbudget_access tokenbudget_clock tokenbudget_config tokenbudget_envoy tokenbudget_grpc_port
-    tokenbudget_gateway tokenbudget_http tokenbudget_journal
+  PUBLIC tokenbudget_access tokenbudget_clock tokenbudget_cluster tokenbudget_config tokenbudget_envoy
+    tokenbudget_grpc_port tokenbudget_gateway tokenbudget_http tokenbudget_journal
     tokenbudget_listener tokenbudget_log tokenbudget_quantity tokenbudget_service)
 
 find_package(CLI11 CONFIG REQUIRED)

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <optional>
+#include <regex>
 #include <string>
 #include <utility>
 
@@ -23,12 +24,20 @@ struct Flags {
   JournalOptions journal;
   bool in_memory = false;
   bool repair = false;
+  ClusterOptions cluster;
+  std::string import_from;
   std::string log_format = "text";
 };
 
 std::string Variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+// A folder from the environment, as the image sets, is only a default.
+bool NamesFolder(const Flags& flags) {
+  const std::string& directory = flags.journal.directory;
+  return !directory.empty() && directory != Variable("BUDGETD_DATA_DIR");
 }
 
 // Adds an option that is read by ParseAmount or ParseDuration.
@@ -122,12 +131,88 @@ void AddJournalFlags(CLI::App& app, Flags& flags) {
                "Copy a damaged journal aside, salvage it and exit");
 }
 
+void AddClusterFlags(CLI::App& app, Flags& flags) {
+  app.option_defaults()->group("Cluster");
+  ClusterOptions& cluster = flags.cluster;
+  CLI::Option* const etcd =
+      app.add_option("--etcd", cluster.etcd.endpoints,
+                     "Run in a cluster on these members of etcd")
+          ->type_name("HOST:PORT,...");
+  const auto add = [&](const char* name, auto& value, const char* type,
+                       const char* help) {
+    return app.add_option(name, value, help)
+        ->type_name(type)
+        ->capture_default_str()
+        ->needs(etcd);
+  };
+  add("--advertise", cluster.advertise, "HOST[:PORT]",
+      "Where the other nodes reach --listen");
+  add("--partitions", cluster.partitions, "N",
+      "Fixed when the cluster is created")
+      ->check(CLI::Range(1U, kMaxPartitions).description(""));
+  add("--peer-ca", cluster.peer_ca, "FILE",
+      "The authority of the other nodes' --tls-cert")
+      ->check(CLI::Validator(CLI::ExistingFile).description(""));
+  add("--etcd-prefix", cluster.prefix, "TEXT", "Of the cluster's keys in etcd");
+  add("--etcd-ca", cluster.etcd.ca_file, "FILE",
+      "Speak TLS to etcd, and trust this authority");
+  add("--etcd-cert", cluster.etcd.cert_file, "FILE",
+      "A client certificate for etcd");
+  add("--etcd-key", cluster.etcd.key_file, "FILE", "Its private key");
+  add("--etcd-user", cluster.etcd.user, "NAME", "A user of etcd");
+  add("--etcd-password-file", cluster.etcd.password_file, "FILE",
+      "That user's password");
+  AddDuration(app, "--etcd-lease", cluster.lease,
+              "How long a silent node keeps its partitions");
+  AddSize(app, "--etcd-quota", cluster.quota, size_t{1} << 20,
+          "The room in etcd; the ledger gets an eighth")
+      ->default_str("2GiB");
+  app.add_flag("--etcd-compact", cluster.compact_history,
+               "With =false, leave compacting etcd's history to others");
+  add("--import", flags.import_from, "DIR",
+      "Create the cluster from a stopped server's --data-dir, and exit");
+}
+
+absl::Status ChooseCluster(Flags& flags, ServerOptions& options) {
+  ClusterOptions& cluster = options.cluster.emplace(flags.cluster);
+  cluster.compact_after_bytes = flags.journal.compact_after_bytes;
+  if (flags.in_memory || flags.repair || NamesFolder(flags) ||
+      flags.journal.sync_interval) {
+    return absl::InvalidArgumentError(
+        "--etcd excludes --in-memory, --data-dir, --sync and --repair; "
+        "--import "
+        "brings a data folder into a cluster");
+  }
+  if (!flags.import_from.empty()) {
+    options.journal = flags.journal;
+    options.journal->directory = flags.import_from;
+    return absl::OkStatus();
+  }
+  if (cluster.lease < std::chrono::seconds(2)) {
+    return absl::InvalidArgumentError("--etcd-lease must be at least 2s");
+  }
+  // A name or an IPv4 address, or an IPv6 address in brackets, but not the one
+  // that stands for all.
+  static const std::regex kAddress(
+      R"((?!0\.0\.0\.0|\[::\])([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?)");
+  if (!std::regex_match(cluster.advertise, kAddress)) {
+    return absl::InvalidArgumentError(
+        "--etcd needs --advertise HOST or HOST:PORT, at which the other nodes "
+        "reach this one");
+  }
+  if (options.access.tls_cert.empty() != cluster.peer_ca.empty()) {
+    return absl::InvalidArgumentError(
+        "in a cluster, --tls-cert and --peer-ca need each other");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ChooseJournal(Flags& flags, ServerOptions& options) {
+  if (!flags.cluster.etcd.endpoints.empty())
+    return ChooseCluster(flags, options);
   std::string& directory = flags.journal.directory;
   if (flags.in_memory) {
-    // A folder from the environment, as the image sets, is only a default.
-    if (flags.repair ||
-        (!directory.empty() && directory != Variable("BUDGETD_DATA_DIR"))) {
+    if (flags.repair || NamesFolder(flags)) {
       return absl::InvalidArgumentError(
           "--in-memory excludes --data-dir and --repair");
     }
@@ -234,6 +319,7 @@ absl::StatusOr<Invocation> ParseFlags(int argc, char** argv) {
   CLI::App app("Serves exact rolling-window token budgets.", "budgetd");
   AddBudgetFlags(app, flags, invocation.options);
   AddJournalFlags(app, flags);
+  AddClusterFlags(app, flags);
   AddNetworkFlags(app, invocation.options);
   AddAccessFlags(app, invocation.options.access);
   AddProcessFlags(app, flags, invocation.options);
@@ -270,6 +356,8 @@ absl::StatusOr<Invocation> ParseFlags(int argc, char** argv) {
   } else if (flags.repair) {
     invocation.action = Invocation::Action::kRepair;
     return invocation;
+  } else if (!flags.import_from.empty()) {
+    invocation.action = Invocation::Action::kImport;
   }
   absl::StatusOr<Config> config =
       ConfigOf(flags, invocation.options.config_path);

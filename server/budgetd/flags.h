@@ -14,6 +14,7 @@ struct Invocation {
     kServe,
     kCheckConfig,
     kRepair,
+    kImport,
   };
 
   Action action = Action::kServe;

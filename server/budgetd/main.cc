@@ -11,6 +11,7 @@
 #include "absl/synchronization/mutex.h"
 #include "server/budgetd/flags.h"
 #include "server/budgetd/server.h"
+#include "server/cluster/import.h"
 #include "server/journal/repair.h"
 #include "server/log/log.h"
 #include "tokenbudget/internal/absl_view.h"
@@ -41,6 +42,17 @@ int Repair(const std::string& directory) {
                     " effects that depended on them; the old files are in ",
                     report->copy)
               : "the journal needs no repair");
+  return 0;
+}
+
+int Import(const ServerOptions& options) {
+  SilenceLibraries();
+  const absl::StatusOr<LedgerStats> copied =
+      cluster::Import(*options.journal, *options.cluster, options.config.envoy);
+  if (!copied.ok()) return Fail(copied.status(), 1);
+  LogInfo(absl::StrCat("created the cluster with ", copied->events,
+                       " events and ", copied->overrides,
+                       " overrides; start its nodes now"));
   return 0;
 }
 
@@ -95,6 +107,8 @@ int main(int argc, char** argv) {
       break;
     case Invocation::Action::kRepair:
       return tokenbudget::Repair(invocation->options.journal->directory);
+    case Invocation::Action::kImport:
+      return tokenbudget::Import(invocation->options);
     case Invocation::Action::kNone:
       break;
   }

@@ -7,6 +7,7 @@
 
 #include "core/ledger/ledger.h"
 #include "server/access/access.h"
+#include "server/cluster/options.h"
 #include "server/config/config.h"
 #include "server/http/http_port.h"
 #include "server/io/port.h"
@@ -21,8 +22,9 @@ struct ServerOptions {
   // Where `config` came from, to be watched and reloaded; or empty.
   std::string config_path;
 
-  // Absent for a server in memory.
+  // At most one of these; neither for a server in memory.
   std::optional<JournalOptions> journal;
+  std::optional<ClusterOptions> cluster;
 
   std::string listen = "127.0.0.1:50051";
   std::string gateway_listen;  // Off when empty.

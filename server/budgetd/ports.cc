@@ -51,17 +51,20 @@ absl::Status Ports::Serve(const Services& services) {
   if (auto status = SetAsioTls(); !status.ok()) return status;
 
   main_->Start([this](int fd) { grpc_->Serve(main_->fd(), fd); });
-  std::string addresses = "listening on " + main_->address();
   if (gateway_ != nullptr) {
     gateway_->Start([this](int fd) { asio_ports_.front()->Serve(fd); });
-    addresses += " and for gateways on " + gateway_->address();
   }
   if (http_ != nullptr) {
     http_->Start([this](int fd) { asio_ports_.back()->Serve(fd); });
-    addresses += " and for HTTP on " + http_->address();
   }
-  LogInfo(addresses);
   return absl::OkStatus();
+}
+
+void Ports::LogAddresses() const {
+  std::string text = "listening on " + address();
+  if (gateway_ != nullptr) text += " and for gateways on " + gateway_address();
+  if (http_ != nullptr) text += " and for HTTP on " + http_address();
+  LogInfo(text);
 }
 
 absl::Status Ports::RefreshTls() {

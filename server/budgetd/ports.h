@@ -27,6 +27,7 @@ class Ports {
   // Takes the addresses, and checks the TLS files.
   absl::Status Bind();
   absl::Status Serve(const Services& services);
+  void LogAddresses() const;
   // Puts changed TLS files in force. After an error the old ones stay.
   absl::Status RefreshTls();
   void ReportServing(bool serving) { grpc_->ReportServing(serving); }

@@ -15,7 +15,11 @@ namespace {
 LedgerOptions LedgerOptionsOf(const ServerOptions& options) {
   LedgerOptions ledger = options.ledger;
   ledger.max_bytes =
-      StateShare(options.max_memory, options.journal.has_value());
+      StateShare(options.max_memory, options.journal || options.cluster);
+  if (options.cluster) {
+    // etcd holds two snapshots and a log at times, with history and free pages.
+    ledger.max_bytes = std::min(ledger.max_bytes, options.cluster->quota / 8);
+  }
   return ledger;
 }
 
@@ -69,18 +73,20 @@ absl::Status Server::StartLedger(Clock* clock) {
   if (options_.journal) {
     if (auto status = Recover(); !status.ok()) return status;
     clock = &journal_->clock();
-  } else {
+  } else if (!options_.cluster) {
     LogInfo("keeping no journal, so a restart refills every budget");
   }
-  dispatcher_.emplace(options_.queue, ledger_,
-                      clock != nullptr ? *clock : clock_, journal_.get(),
-                      metrics_,
+  if (clock == nullptr) clock = &clock_;
+  dispatcher_.emplace(options_.queue, ledger_, *clock, journal_.get(), metrics_,
                       [this](const absl::Status& cause) { Fail(cause); });
   envoy_ = std::make_unique<EnvoyService>(*dispatcher_, metrics_);
   budget_.emplace(*dispatcher_, metrics_);
   admin_.emplace(*dispatcher_, [this](Reloader::Done done) {
     reloader_->Request(std::move(done));
   });
+  if (options_.cluster) {
+    if (auto status = Join(*clock); !status.ok()) return status;
+  }
   if (auto status = Apply(options_.config); !status.ok()) return status;
   reloader_.emplace(
       options_.config_path, std::exchange(options_.config, {}),
@@ -88,13 +94,38 @@ absl::Status Server::StartLedger(Clock* clock) {
   return absl::OkStatus();
 }
 
+absl::Status Server::Join(Clock& clock) {
+  auto node =
+      cluster::Node::Join(*options_.cluster,
+                          {.budget = *budget_,
+                           .admin = *admin_,
+                           .envoy = *envoy_,
+                           .dispatcher = *dispatcher_,
+                           .queue = options_.queue,
+                           .metrics = metrics_,
+                           .clock = clock,
+                           .ledger = LedgerOptionsOf(options_),
+                           .port = address().substr(address().rfind(':') + 1)},
+                          options_.config.envoy);
+  if (node.ok()) node_ = *std::move(node);
+  return node.status();
+}
+
 absl::Status Server::Apply(Config config) {
+  if (node_ != nullptr) {
+    if (auto status = node_->Admit(config); !status.ok()) return status;
+  }
   // The old config is swapped out, to be freed here and not on the ledger
   // thread.
   return dispatcher_->Run([&](Turn& turn) {
     config.policies = turn.ledger.SetPolicies(config.policies, turn.now);
     envoy_->SwapConfig(config.envoy);
-    if (const size_t idle = turn.ledger.CountIdleOverrides(); idle > 0) {
+    size_t idle = turn.ledger.CountIdleOverrides();
+    dispatcher_->VisitPartitions([&](Turn& partition) {
+      partition.ledger.SetPolicies(turn.ledger.policies(), partition.now);
+      idle += partition.ledger.CountIdleOverrides();
+    });
+    if (idle > 0) {
       LogWarning(absl::StrCat(
           "overrides without effect, as their policy is not in the config: ",
           idle));
@@ -105,11 +136,26 @@ absl::Status Server::Apply(Config config) {
 
 absl::Status Server::Serve() {
   AddReadings();
-  serving_ = true;
-  absl::Status status =
-      ports_.Serve({*budget_, *admin_, *envoy_, *access_, metrics_, serving_});
-  running_ = status.ok();
-  return status;
+  Services services = {*budget_, *admin_,  *envoy_,
+                       *access_, metrics_, serving_};
+  if (node_ != nullptr) {
+    services.router = &node_->router();
+    services.peers = &node_->peers();
+  }
+  serving_ = node_ == nullptr;
+  if (auto status = ports_.Serve(services); !status.ok()) return status;
+  running_ = true;
+  if (node_ != nullptr) {
+    node_->Start();
+    SetServing(node_->ready());
+  }
+  ports_.LogAddresses();
+  return absl::OkStatus();
+}
+
+void Server::SetServing(bool serving) {
+  serving_ = serving;
+  ports_.ReportServing(serving);
 }
 
 void Server::AddReadings() {
@@ -130,11 +176,9 @@ void Server::AddReadings() {
       "Connections over --max-connections.",
       [this] { return ports_.connection_refusals(); });
   if (journal_ == nullptr) return;
-  add("budgetd_journal_bytes", "The journal's size on disk.",
-      [this] { return journal_->stats().bytes_on_disk; });
-  add("budgetd_compactions_total", "Compactions of the journal.",
-      [this] { return journal_->stats().compactions; });
-  add("budgetd_compaction_failures_total", "Compactions that failed.",
+  metrics_.AddJournalReadings(
+      [this] { return journal_->stats().bytes_on_disk; },
+      [this] { return journal_->stats().compactions; },
       [this] { return journal_->stats().failed_compactions; });
 }
 
@@ -143,6 +187,7 @@ void Server::ReloadConfig() {
 }
 
 void Server::Refresh() {
+  if (node_ != nullptr && node_->ready() != serving_) SetServing(!serving_);
   absl::Status status = access_->ReloadTokens();
   status.Update(ports_.RefreshTls());
   if (status != std::exchange(credentials_status_, status) && !status.ok()) {
@@ -153,11 +198,12 @@ void Server::Refresh() {
 
 void Server::Stop() {
   if (!std::exchange(running_, false)) return;
-  serving_ = false;
-  ports_.ReportServing(false);
+  SetServing(false);
+  if (node_ != nullptr) node_->Leave();
   if (!failed_) std::this_thread::sleep_for(options_.shutdown_delay);
   ports_.Drain();
   reloader_->Stop();
+  if (node_ != nullptr) node_->Stop();
   dispatcher_->Stop();
   if (journal_ != nullptr) {
     if (auto status = journal_->Close(); !status.ok()) Fail(status);

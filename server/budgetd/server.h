@@ -14,6 +14,7 @@
 #include "server/budgetd/ports.h"
 #include "server/budgetd/reloader.h"
 #include "server/clock/clock.h"
+#include "server/cluster/node.h"
 #include "server/envoy/envoy_service.h"
 #include "server/journal/file_journal.h"
 #include "server/metrics/metrics.h"
@@ -26,13 +27,14 @@ namespace tokenbudget {
 // All of budgetd but its flags and signals. One thread calls it.
 class Server {
  public:
-  // `clock`, if given, replaces the real one of a server in memory, and must
-  // outlive it.
+  // `clock`, if given, replaces the real one of a server with no local journal,
+  // and must outlive it.
   static absl::StatusOr<std::unique_ptr<Server>> Start(ServerOptions options,
                                                        Clock* clock = nullptr);
   ~Server() { Stop(); }
 
-  // Reports NOT_SERVING, answers what is queued, and closes the ports.
+  // Reports NOT_SERVING, hands over any partitions, answers what is queued, and
+  // closes the ports.
   void Stop();
 
   const std::string& address() const { return ports_.address(); }
@@ -46,7 +48,7 @@ class Server {
 
   // Reloads the config in the background.
   void ReloadConfig();
-  // Picks up changed credentials. Call it about once a second.
+  // Picks up changed credentials and readiness. Call it about once a second.
   void Refresh();
 
   // For Start.
@@ -56,6 +58,8 @@ class Server {
   absl::Status Bind();
   absl::Status Recover();
   absl::Status StartLedger(Clock* clock);
+  absl::Status Join(Clock& clock);
+  void SetServing(bool serving);
   void Fail(const absl::Status& cause);
   absl::Status Serve();
   absl::Status Apply(Config config);
@@ -73,9 +77,10 @@ class Server {
   // The dispatcher's threads use it until they stop.
   std::unique_ptr<EnvoyService> envoy_;
   std::optional<Dispatcher> dispatcher_;
-  std::optional<Reloader> reloader_;
   std::optional<BudgetService> budget_;
   std::optional<AdminService> admin_;
+  std::unique_ptr<cluster::Node> node_;
+  std::optional<Reloader> reloader_;
   Ports ports_{options_};
   bool running_ = false;
 };

@@ -19,15 +19,11 @@ void EnvoyService::Handle(const rls::RateLimitRequest& request,
                      " descriptors; the most is ", kMaxDescriptors)));
     return;
   }
-  // A report that fails counts as a Record that did, so that one alert covers
-  // all lost usage.
-  const bool is_fact = ReportsUsage(request);
   dispatcher_.Submit(
       {.caller = &caller,
        .run = [this, &request,
                &response](Turn& turn) { return Run(turn, request, response); },
-       .method = is_fact ? Method::kRecord : Method::kEnvoy,
-       .kind = is_fact ? Job::Kind::kFact : Job::Kind::kRequest});
+       .traits = TraitsOf(request)});
 }
 
 void EnvoyService::SwapConfig(EnvoyConfig& config) {
@@ -40,6 +36,14 @@ void EnvoyService::SwapConfig(EnvoyConfig& config) {
   published_.store(domains_);
 }
 
+Job::Traits EnvoyService::TraitsOf(const rls::RateLimitRequest& request) const {
+  // A report that fails counts as a Record that did, so that one alert covers
+  // all lost usage.
+  if (ReportsUsage(request)) return {Method::kRecord, Job::Kind::kFact};
+  return {Method::kEnvoy, Job::Kind::kRequest};
+}
+
+// Whether the call has a Record, or nothing but refunds.
 bool EnvoyService::ReportsUsage(const rls::RateLimitRequest& request) const {
   const std::shared_ptr<const Domains> domains = published_.load();
   const auto found = domains->find(request.domain());

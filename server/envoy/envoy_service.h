@@ -40,8 +40,7 @@ class EnvoyService {
 
   // For a cluster's router. Thread-safe.
 
-  // Whether the call has a Record, or nothing but refunds.
-  bool ReportsUsage(const rls::RateLimitRequest& request) const;
+  Job::Traits TraitsOf(const rls::RateLimitRequest& request) const;
   // That of the first descriptor with a tag, or else of the first.
   PartitionId PartitionOf(const rls::RateLimitRequest& request,
                           const Placement& placement) const;
@@ -49,6 +48,7 @@ class EnvoyService {
  private:
   using Domains = absl::flat_hash_map<std::string, Domain>;
 
+  bool ReportsUsage(const rls::RateLimitRequest& request) const;
   absl::Status Run(Turn& turn, const rls::RateLimitRequest& request,
                    rls::RateLimitResponse& response);
 

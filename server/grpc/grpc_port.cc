@@ -173,6 +173,7 @@ class LibraryPort final : public GrpcPort {
                                 rls::RateLimitService::service_full_name()}) {
       server_->GetHealthCheckService()->SetServingStatus(service, true);
     }
+    ReportServing(services.serving);
     return absl::OkStatus();
   }
 

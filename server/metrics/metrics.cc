@@ -72,7 +72,7 @@ struct Metrics::Impl {
   struct Reading {
     std::string name;
     std::string help;
-    std::function<double()> read;
+    Read read;
   };
 
   Family<Counter>& Counters(const char* name, const char* help) {
@@ -186,10 +186,20 @@ void Metrics::SetLedger(const LedgerStats& stats) {
   impl_->bytes.Set(static_cast<double>(stats.bytes));
 }
 
-void Metrics::AddReading(std::string name, std::string help,
-                         std::function<double()> read) {
+void Metrics::AddReading(std::string name, std::string help, Read read) {
   impl_->readings.push_back(
       {std::move(name), std::move(help), std::move(read)});
+}
+
+void Metrics::AddJournalReadings(Read bytes, Read compactions, Read failures) {
+  AddReading(
+      "budgetd_journal_bytes",
+      "The journal's size on disk, or that of the owned partitions in etcd.",
+      std::move(bytes));
+  AddReading("budgetd_compactions_total", "Compactions of the journal.",
+             std::move(compactions));
+  AddReading("budgetd_compaction_failures_total", "Compactions that failed.",
+             std::move(failures));
 }
 
 prometheus::Registry& Metrics::registry() { return impl_->registry; }

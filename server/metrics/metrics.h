@@ -57,8 +57,10 @@ class Metrics {
   // Adds a gauge, or with a name that ends in _total a counter, whose value is
   // read for each scrape on the scraper's thread. Call it before serving
   // starts.
-  void AddReading(std::string name, std::string help,
-                  std::function<double()> read);
+  using Read = std::function<double()>;
+  void AddReading(std::string name, std::string help, Read read);
+  // Those that either kind of journal has.
+  void AddJournalReadings(Read bytes, Read compactions, Read failures);
   // For parts of the server that have labelled metrics of their own.
   prometheus::Registry& registry();
 

@@ -37,7 +37,7 @@ bool Desk::Run(QueuedJob& queued) {
   if (gone) {
     queued.status = absl::CancelledError("the caller gave up before its turn");
   }
-  if (!gone || queued.job.kind == Job::Kind::kFact) {
+  if (!gone || queued.job.traits.kind == Job::Kind::kFact) {
     turn_.refusal = std::move(queued.status);
     turn_.submitted = active_at_ = queued.submitted;
     queued.status = queued.job.run(BeginTurn());
@@ -97,7 +97,7 @@ void Desk::Commit() {
     }
     for (const QueuedJob& queued : batch) {
       metrics.ObserveLatency(now - queued.submitted);
-      depth_.fetch_sub(queued.job.weight, std::memory_order_relaxed);
+      depth_.fetch_sub(queued.job.traits.weight, std::memory_order_relaxed);
       queued.job.Answer(failure.ok() ? queued.status : failure, metrics);
     }
     batch.clear();

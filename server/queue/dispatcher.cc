@@ -67,12 +67,13 @@ void Dispatcher::Submit(Job job) {
 }
 
 absl::Status Dispatcher::TrySubmit(Job& job) {
-  const size_t ahead = depth_.fetch_add(job.weight, std::memory_order_relaxed);
+  const size_t ahead =
+      depth_.fetch_add(job.traits.weight, std::memory_order_relaxed);
   absl::Status refusal;
-  if (ahead >= options_.depth && job.kind != Job::Kind::kControl) {
+  if (ahead >= options_.depth && job.traits.kind != Job::Kind::kControl) {
     refusal = absl::UnavailableError("the server's queue is full");
   }
-  if (options_.Admits(ahead, job.kind)) {
+  if (options_.Admits(ahead, job.traits.kind)) {
     const Routing routing = job.caller->routing();
     QueuedJob queued = {std::move(job), routing.partition,
                         std::chrono::steady_clock::now() - routing.waited,
@@ -81,14 +82,15 @@ absl::Status Dispatcher::TrySubmit(Job& job) {
     job = std::move(queued.job);
     refusal = absl::UnavailableError("the server is stopping");
   }
-  depth_.fetch_sub(job.weight, std::memory_order_relaxed);
+  depth_.fetch_sub(job.traits.weight, std::memory_order_relaxed);
   return refusal;
 }
 
 absl::Status Dispatcher::Run(std::function<absl::Status(Turn&)> run) {
   Waiter waiter;
-  Submit(
-      {.caller = &waiter, .run = std::move(run), .kind = Job::Kind::kControl});
+  Submit({.caller = &waiter,
+          .run = std::move(run),
+          .traits = {.kind = Job::Kind::kControl}});
   return waiter.Wait();
 }
 
@@ -130,9 +132,9 @@ void Dispatcher::Decide() {
     for (size_t i = 0; i < batch.size(); ++i) {
       Prefetch(batch, i);
       QueuedJob& queued = batch[i];
-      operations += queued.job.weight;
+      operations += queued.job.traits.weight;
       if (Desk* desk = DeskOf(queued.partition); desk == nullptr) {
-        depth_.fetch_sub(queued.job.weight, std::memory_order_relaxed);
+        depth_.fetch_sub(queued.job.traits.weight, std::memory_order_relaxed);
         queued.job.caller->Reply(absl::AbortedError("not the owner"));
       } else if (!desk->Run(queued)) {
         unfinished.push_back(std::move(queued));

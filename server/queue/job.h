@@ -82,17 +82,22 @@ struct Job {
     kControl,
   };
 
+  // How the queue treats it.
+  struct Traits {
+    Method method = Method::kAdmin;
+    Kind kind = Kind::kRequest;
+    // Its share of the queue's depth: one for each key and each whole KiB.
+    uint32_t weight = 1;
+  };
+
   void Answer(const absl::Status& status, Metrics& metrics) const {
-    if (!status.ok()) metrics.CountError(method, status.code());
+    if (!status.ok()) metrics.CountError(traits.method, status.code());
     caller->Reply(status);
   }
 
   Caller* caller = nullptr;
   std::function<absl::Status(Turn&)> run;
-  Method method = Method::kAdmin;
-  Kind kind = Kind::kRequest;
-  // Its share of the queue's depth: one for each key and each whole KiB.
-  uint32_t weight = 1;
+  Traits traits = {};
   // The key that it will use, if it knows, to be prefetched.
   std::string_view key = {};
 };

@@ -51,8 +51,9 @@ std::function<absl::Status(Turn&)> DescribePolicies(Response& response) {
 
 void AdminService::Submit(Caller& caller,
                           std::function<absl::Status(Turn&)> run) {
-  dispatcher_.Submit(
-      {.caller = &caller, .run = std::move(run), .kind = Job::Kind::kAdmin});
+  dispatcher_.Submit({.caller = &caller,
+                      .run = std::move(run),
+                      .traits = {.kind = Job::Kind::kAdmin}});
 }
 
 void AdminService::Handle(const v1::InspectKeyRequest& request,

@@ -104,14 +104,8 @@ class TopScan {
       }
     }
     turn.again = cursor_ || !top_.empty();
-    if (!turn.again) {
-      // The amounts have moved on since the scan.
-      std::stable_sort(response_.mutable_keys()->pointer_begin(),
-                       response_.mutable_keys()->pointer_end(),
-                       [](const v1::KeyStatus* a, const v1::KeyStatus* b) {
-                         return a->held_tokens() > b->held_tokens();
-                       });
-    }
+    // The amounts have moved on since the scan.
+    if (!turn.again) SortByHeldTokens(response_);
     return absl::OkStatus();
   }
 
@@ -135,6 +129,14 @@ class TopScan {
 };
 
 }  // namespace
+
+void SortByHeldTokens(v1::TopKeysResponse& response) {
+  std::stable_sort(response.mutable_keys()->pointer_begin(),
+                   response.mutable_keys()->pointer_end(),
+                   [](const v1::KeyStatus* a, const v1::KeyStatus* b) {
+                     return a->held_tokens() > b->held_tokens();
+                   });
+}
 
 absl::Status DescribeKey(Turn& turn, std::string_view key,
                          std::string_view policy, v1::KeyStatus& out) {

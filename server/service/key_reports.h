@@ -16,6 +16,9 @@ namespace tokenbudget {
 inline constexpr int kDefaultPageSize = 100;
 inline constexpr int kDefaultTopCount = 20;
 
+// Heaviest first.
+void SortByHeldTokens(v1::TopKeysResponse& response);
+
 absl::Status DescribeKey(Turn& turn, std::string_view key,
                          std::string_view policy, v1::KeyStatus& out);
 

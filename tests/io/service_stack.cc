@@ -58,7 +58,7 @@ void ServiceStack::Pause() {
                             paused_.wait(true);
                             return absl::OkStatus();
                           },
-                      .weight = 0});
+                      .traits = {.weight = 0}});
   is_stuck.wait();
 }
 

@@ -66,7 +66,7 @@ class DispatcherTest : public testing::Test {
     dispatcher_->Submit(
         {.caller = &caller,
          .run = [this](Turn& /*turn*/) { return ++runs_, absl::OkStatus(); },
-         .kind = kind});
+         .traits = {.kind = kind}});
     return caller;
   }
   void TearDown() override { journal_.Resume(); }

@@ -1,0 +1,131 @@
+#include "server/cluster/overseer.h"
+
+#include <prometheus/gauge.h>
+#include <prometheus/registry.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+
+#include "server/cluster/pause.h"
+
+namespace tokenbudget::cluster {
+
+Overseer::Overseer(const Partition::Context& context,
+                   const std::deque<Partition>& partitions,
+                   const Courier& courier)
+    : context_(context),
+      partitions_(partitions),
+      courier_(courier),
+      heads_(context.placement.partitions()) {
+  const auto family = [&](const char* name, const char* help) -> auto& {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(
+        context.metrics.registry());
+  };
+  auto& owned = family("budgetd_partition_owned", "1 if this node owns it.");
+  auto& lag = family("budgetd_partition_lag_entries",
+                     "Entries of its log that this node has yet to apply.");
+  for (PartitionId p = 0; p < heads_.size(); ++p) {
+    const prometheus::Labels labels = {{"partition", std::to_string(p)}};
+    gauges_.push_back({owned.Add(labels), lag.Add(labels)});
+  }
+  AddReadings();
+}
+
+void Overseer::AddReadings() {
+  Metrics& metrics = context_.metrics;
+  const Membership& membership = context_.membership;
+  const auto sum = [this](std::atomic<uint64_t> Partition::Stats::* field) {
+    return [this, field] {
+      uint64_t total = 0;
+      for (const Partition& p : partitions_) total += p.stats().*field;
+      return total;
+    };
+  };
+  metrics.AddReading("budgetd_cluster_connected",
+                     "1 while this node keeps its lease in etcd.",
+                     [&] { return membership.connected(); });
+  metrics.AddReading("budgetd_cluster_nodes", "Nodes in the cluster.",
+                     [&] { return membership.roster()->nodes.size(); });
+  metrics.AddReading(
+      "budgetd_cluster_unowned_partitions", "Partitions with no owner.",
+      [&] { return std::ranges::count(membership.roster()->owners, ""); });
+  metrics.AddReading("budgetd_cluster_configs",
+                     "Different configs that the nodes have in force.",
+                     [&] { return membership.roster()->CountConfigs(); });
+  metrics.AddReading("budgetd_forwarded_total", "Calls sent to other nodes.",
+                     [this] { return courier_.forwarded(); });
+  metrics.AddReading("budgetd_takeovers_total",
+                     "Times that this node became a partition's owner.",
+                     sum(&Partition::Stats::takeovers));
+  metrics.AddJournalReadings(sum(&Partition::Stats::bytes),
+                             sum(&Partition::Stats::compactions),
+                             sum(&Partition::Stats::failed_compactions));
+}
+
+void Overseer::Start() {
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    pthread_setname_np(pthread_self(), "overseer");
+    while (Pause(std::chrono::seconds(1), stop)) Measure();
+  });
+}
+
+void Overseer::Measure() {
+  Txn txn;
+  for (PartitionId p = 0; p < heads_.size(); ++p) {
+    txn.Get(context_.store.keys.Head(p));
+  }
+  // The lease's thread reports on etcd.
+  const auto found = txn.Commit(context_.store.client);
+  std::vector<uint64_t> lags;
+  for (PartitionId p = 0; p < heads_.size(); ++p) {
+    Stored<node::Head> head;
+    if (found.ok() && head.Read(*found, static_cast<int>(p)).ok()) {
+      heads_[p] = head.value.cursor().position();
+    }
+    const Partition::Stats& stats = partitions_[p].stats();
+    const uint64_t end = heads_[p];
+    lags.push_back(stats.owned ? 0
+                               : end - std::min(end, stats.position.load()));
+    gauges_[p].lag.Set(static_cast<double>(lags.back()));
+    gauges_[p].owned.Set(stats.owned ? 1 : 0);
+  }
+  context_.membership.Update([&](node::Member& self) {
+    self.mutable_lag()->Assign(lags.begin(), lags.end());
+  });
+}
+
+void Overseer::Describe(v1::GetClusterResponse& out) const {
+  const std::shared_ptr<const Roster> roster = context_.membership.roster();
+  std::vector<std::pair<std::string, node::Member>> nodes(roster->nodes.begin(),
+                                                          roster->nodes.end());
+  std::ranges::sort(nodes, {},
+                    [](const auto& n) { return n.second.address(); });
+  out.set_connected(context_.membership.connected());
+  out.set_policies_differ(roster->CountConfigs() > 1);
+  for (const auto& [id, member] : nodes) {
+    v1::ClusterNode& node = *out.add_nodes();
+    node.set_address(member.address());
+    node.set_config(member.config());
+    node.set_leaving(member.leaving());
+    node.set_error(std::string(courier_.StatusOf(id).message()));
+  }
+  for (PartitionId p = 0; p < heads_.size(); ++p) {
+    v1::ClusterPartition& partition = *out.add_partitions();
+    partition.set_index(p);
+    partition.set_position(heads_[p]);
+    for (const auto& [id, member] : nodes) {
+      if (id == roster->owners[p]) {
+        partition.set_owner(member.address());
+      } else if (IsWarm(member, p)) {
+        v1::ClusterPartition::Standby& standby = *partition.add_standbys();
+        standby.set_address(member.address());
+        const auto index = static_cast<int>(p);
+        standby.set_lag(index < member.lag_size() ? member.lag(index) : 0);
+      }
+    }
+  }
+}
+
+}  // namespace tokenbudget::cluster

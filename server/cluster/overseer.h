@@ -1,0 +1,53 @@
+#ifndef SERVER_CLUSTER_OVERSEER_H_
+#define SERVER_CLUSTER_OVERSEER_H_
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <thread>
+#include <vector>
+
+#include "server/cluster/ownership/partition.h"
+#include "server/cluster/routing/courier.h"
+#include "tokenbudget/v1/admin.pb.h"
+
+namespace prometheus {
+class Gauge;
+}  // namespace prometheus
+
+namespace tokenbudget::cluster {
+
+// Shows operators the cluster, in metrics and through GetCluster. Once a second
+// it reads where each log ends, and publishes how far this node is behind.
+// Thread-safe.
+class Overseer {
+ public:
+  // Adds the metrics, so make it before serving starts.
+  Overseer(const Partition::Context& context,
+           const std::deque<Partition>& partitions, const Courier& courier);
+
+  void Start();
+  void Stop() { thread_ = {}; }
+
+  void Describe(v1::GetClusterResponse& out) const;
+
+ private:
+  struct Gauges {
+    prometheus::Gauge& owned;
+    prometheus::Gauge& lag;
+  };
+
+  void AddReadings();
+  void Measure();
+
+  const Partition::Context& context_;
+  const std::deque<Partition>& partitions_;
+  const Courier& courier_;
+  std::vector<Gauges> gauges_;
+  std::vector<std::atomic<uint64_t>> heads_;
+  std::jthread thread_;
+};
+
+}  // namespace tokenbudget::cluster
+
+#endif  // SERVER_CLUSTER_OVERSEER_H_
