@@ -5,16 +5,21 @@ include(GoogleTest)
 add_custom_target(thread_tests)
 
 # One GoogleTest program, <name>_test. Tests are compiled with little optimisation, since they take
-# longer to build than to run.
+# longer to build than to run. With TOGETHER its cases share one process, and so what they start.
 function(tokenbudget_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "TOGETHER" "" "SOURCES;LIBRARIES;LABELS")
   add_executable(${name}_test ${arg_SOURCES})
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   target_compile_options(${name}_test PRIVATE -O0)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name}_test PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
-  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    PROPERTIES TIMEOUT 300 LABELS "${arg_LABELS}")
+  if(arg_TOGETHER)
+    add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  else()
+    gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+      PROPERTIES TIMEOUT 300 LABELS "${arg_LABELS}")
+  endif()
   if(threads IN_LIST arg_LABELS)
     add_dependencies(thread_tests ${name}_test)
   endif()
@@ -31,6 +36,7 @@ add_subdirectory(etcd)
 add_subdirectory(io)
 add_subdirectory(http)
 add_subdirectory(gateway)
+add_subdirectory(cluster)
 add_subdirectory(client)
 add_subdirectory(replay)
 add_subdirectory(bench)

@@ -3,12 +3,13 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <optional>
-#include <regex>
 #include <string>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "server/budgetd/cluster_flags.h"
+#include "server/budgetd/flag_kinds.h"
 #include "server/budgetd/memory.h"
 #include "server/config/quantity.h"
 #include "server/log/log.h"
@@ -40,41 +41,6 @@ bool NamesFolder(const Flags& flags) {
   return !directory.empty() && directory != Variable("BUDGETD_DATA_DIR");
 }
 
-// Adds an option that is read by ParseAmount or ParseDuration.
-template <typename Value, typename Target>
-CLI::Option* AddQuantity(CLI::App& app, const std::string& name, Target& target,
-                         absl::StatusOr<Value> (*parse)(std::string_view),
-                         const std::string& help) {
-  return app.add_option_function<std::string>(
-      name,
-      [name, &target, parse](const std::string& text) {
-        const absl::StatusOr<Value> value = parse(text);
-        if (!value.ok()) {
-          throw CLI::ValidationError(name,
-                                     std::string(value.status().message()));
-        }
-        target = *value;
-      },
-      help);
-}
-
-absl::StatusOr<Duration> ParsePeriod(std::string_view text) {
-  absl::StatusOr<Duration> period = ParseDuration(text);
-  if (period.ok() && (*period < kMinWindow || *period > kMaxWindow)) {
-    return absl::InvalidArgumentError("it must be from 1ms to 366d");
-  }
-  return period;
-}
-
-void AddDuration(CLI::App& app, const std::string& name, Duration& target,
-                 const std::string& help) {
-  const bool may_be_zero = target == Duration::zero();
-  AddQuantity(app, name, target, may_be_zero ? ParseDuration : ParsePeriod,
-              help)
-      ->type_name("DURATION")
-      ->default_str(FormatDuration(target));
-}
-
 void AddBudgetFlags(CLI::App& app, Flags& flags, ServerOptions& options) {
   app.option_defaults()->group("Budgets");
   AddQuantity(app, "--limit", flags.limit, ParseAmount,
@@ -93,14 +59,6 @@ void AddBudgetFlags(CLI::App& app, Flags& flags, ServerOptions& options) {
   AddDuration(app, "--reservation-lifetime",
               options.ledger.reservation_lifetime,
               "How long a reservation can be settled");
-}
-
-CLI::Option* AddSize(CLI::App& app, const char* name, size_t& target,
-                     size_t least, const char* help) {
-  return app.add_option(name, target, help)
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
-      ->check(CLI::Range(least, size_t{1} << 50).description(""))
-      ->type_name("SIZE");
 }
 
 absl::StatusOr<std::optional<Duration>> ParseSync(std::string_view text) {
@@ -131,48 +89,6 @@ void AddJournalFlags(CLI::App& app, Flags& flags) {
                "Copy a damaged journal aside, salvage it and exit");
 }
 
-void AddClusterFlags(CLI::App& app, Flags& flags) {
-  app.option_defaults()->group("Cluster");
-  ClusterOptions& cluster = flags.cluster;
-  CLI::Option* const etcd =
-      app.add_option("--etcd", cluster.etcd.endpoints,
-                     "Run in a cluster on these members of etcd")
-          ->type_name("HOST:PORT,...");
-  const auto add = [&](const char* name, auto& value, const char* type,
-                       const char* help) {
-    return app.add_option(name, value, help)
-        ->type_name(type)
-        ->capture_default_str()
-        ->needs(etcd);
-  };
-  add("--advertise", cluster.advertise, "HOST[:PORT]",
-      "Where the other nodes reach --listen");
-  add("--partitions", cluster.partitions, "N",
-      "Fixed when the cluster is created")
-      ->check(CLI::Range(1U, kMaxPartitions).description(""));
-  add("--peer-ca", cluster.peer_ca, "FILE",
-      "The authority of the other nodes' --tls-cert")
-      ->check(CLI::Validator(CLI::ExistingFile).description(""));
-  add("--etcd-prefix", cluster.prefix, "TEXT", "Of the cluster's keys in etcd");
-  add("--etcd-ca", cluster.etcd.ca_file, "FILE",
-      "Speak TLS to etcd, and trust this authority");
-  add("--etcd-cert", cluster.etcd.cert_file, "FILE",
-      "A client certificate for etcd");
-  add("--etcd-key", cluster.etcd.key_file, "FILE", "Its private key");
-  add("--etcd-user", cluster.etcd.user, "NAME", "A user of etcd");
-  add("--etcd-password-file", cluster.etcd.password_file, "FILE",
-      "That user's password");
-  AddDuration(app, "--etcd-lease", cluster.lease,
-              "How long a silent node keeps its partitions");
-  AddSize(app, "--etcd-quota", cluster.quota, size_t{1} << 20,
-          "The room in etcd; the ledger gets an eighth")
-      ->default_str("2GiB");
-  app.add_flag("--etcd-compact", cluster.compact_history,
-               "With =false, leave compacting etcd's history to others");
-  add("--import", flags.import_from, "DIR",
-      "Create the cluster from a stopped server's --data-dir, and exit");
-}
-
 absl::Status ChooseCluster(Flags& flags, ServerOptions& options) {
   ClusterOptions& cluster = options.cluster.emplace(flags.cluster);
   cluster.compact_after_bytes = flags.journal.compact_after_bytes;
@@ -188,23 +104,7 @@ absl::Status ChooseCluster(Flags& flags, ServerOptions& options) {
     options.journal->directory = flags.import_from;
     return absl::OkStatus();
   }
-  if (cluster.lease < std::chrono::seconds(2)) {
-    return absl::InvalidArgumentError("--etcd-lease must be at least 2s");
-  }
-  // A name or an IPv4 address, or an IPv6 address in brackets, but not the one
-  // that stands for all.
-  static const std::regex kAddress(
-      R"((?!0\.0\.0\.0|\[::\])([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?)");
-  if (!std::regex_match(cluster.advertise, kAddress)) {
-    return absl::InvalidArgumentError(
-        "--etcd needs --advertise HOST or HOST:PORT, at which the other nodes "
-        "reach this one");
-  }
-  if (options.access.tls_cert.empty() != cluster.peer_ca.empty()) {
-    return absl::InvalidArgumentError(
-        "in a cluster, --tls-cert and --peer-ca need each other");
-  }
-  return absl::OkStatus();
+  return CheckNodeFlags(cluster, options.access);
 }
 
 absl::Status ChooseJournal(Flags& flags, ServerOptions& options) {
@@ -319,7 +219,7 @@ absl::StatusOr<Invocation> ParseFlags(int argc, char** argv) {
   CLI::App app("Serves exact rolling-window token budgets.", "budgetd");
   AddBudgetFlags(app, flags, invocation.options);
   AddJournalFlags(app, flags);
-  AddClusterFlags(app, flags);
+  AddClusterFlags(app, flags.cluster, flags.import_from);
   AddNetworkFlags(app, invocation.options);
   AddAccessFlags(app, invocation.options.access);
   AddProcessFlags(app, flags, invocation.options);

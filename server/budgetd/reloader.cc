@@ -10,12 +10,14 @@
 namespace tokenbudget {
 
 Reloader::Reloader(const std::string& path, const Config& in_force,
+                   ConfigFile::Check check,
                    std::function<absl::Status(Config)> apply, Metrics& metrics)
     : apply_(std::move(apply)), metrics_(metrics) {
   if (!path.empty()) {
-    watcher_.emplace(path, in_force, [this](absl::StatusOr<Config> config) {
-      OnLoaded(std::move(config));
-    });
+    watcher_.emplace(
+        path, in_force,
+        [this](absl::StatusOr<Config> config) { OnLoaded(std::move(config)); },
+        std::move(check));
   }
   thread_ = std::thread(&Reloader::Serve, this);
 }

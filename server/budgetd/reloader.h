@@ -24,7 +24,8 @@ class Reloader {
   // With an empty `path`, every request fails. `apply` puts a config in force,
   // and may block.
   Reloader(const std::string& path, const Config& in_force,
-           std::function<absl::Status(Config)> apply, Metrics& metrics);
+           ConfigFile::Check check, std::function<absl::Status(Config)> apply,
+           Metrics& metrics);
   ~Reloader() { Stop(); }
 
   // Never blocks. Requests that wait together share one reading of the file.

@@ -87,9 +87,11 @@ absl::Status Server::StartLedger(Clock* clock) {
   if (options_.cluster) {
     if (auto status = Join(*clock); !status.ok()) return status;
   }
+  if (auto status = Check(options_.config); !status.ok()) return status;
   if (auto status = Apply(options_.config); !status.ok()) return status;
   reloader_.emplace(
       options_.config_path, std::exchange(options_.config, {}),
+      [this](const Config& config) { return Check(config); },
       [this](Config config) { return Apply(std::move(config)); }, metrics_);
   return absl::OkStatus();
 }
@@ -111,10 +113,12 @@ absl::Status Server::Join(Clock& clock) {
   return node.status();
 }
 
+absl::Status Server::Check(const Config& config) const {
+  return node_ != nullptr ? node_->Check(config) : absl::OkStatus();
+}
+
 absl::Status Server::Apply(Config config) {
-  if (node_ != nullptr) {
-    if (auto status = node_->Admit(config); !status.ok()) return status;
-  }
+  if (node_ != nullptr) node_->Announce(config);
   // The old config is swapped out, to be freed here and not on the ledger
   // thread.
   return dispatcher_->Run([&](Turn& turn) {

@@ -62,6 +62,7 @@ class Server {
   void SetServing(bool serving);
   void Fail(const absl::Status& cause);
   absl::Status Serve();
+  absl::Status Check(const Config& config) const;
   absl::Status Apply(Config config);
   void AddReadings();
 

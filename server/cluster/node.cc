@@ -71,7 +71,7 @@ class EtcdNode final : public Node {
         peers_(NewPeerService(local_, options.partitions, self_.token())),
         membership_(store_, Hex(secrets[0]), self_, options.partitions,
                     options.lease),
-        courier_(local_, membership_.id(), options.partitions, options.peer_ca,
+        courier_(local_, membership_, options.partitions, options.peer_ca,
                  host.queue, host.metrics),
         context_{.store = store_,
                  .placement = placement_,
@@ -130,10 +130,11 @@ class EtcdNode final : public Node {
         {.nodes = {}, .owners = std::vector<std::string>(partitions_.size())});
   }
 
-  absl::Status Admit(const Config& config) override {
-    if (auto status = CheckDomains(placement_, config.envoy); !status.ok()) {
-      return status;
-    }
+  absl::Status Check(const Config& config) const override {
+    return CheckDomains(placement_, config.envoy);
+  }
+
+  void Announce(const Config& config) override {
     std::string text = config.text != nullptr ? *config.text : "";
     if (config.text == nullptr) {
       const Limit& only = config.policies->policies()[0].limits[0];
@@ -141,7 +142,6 @@ class EtcdNode final : public Node {
     }
     const std::string digest = Hex(XXH3_64bits(text.data(), text.size()));
     membership_.Update([&](node::Member& self) { self.set_config(digest); });
-    return absl::OkStatus();
   }
 
   bool ready() override {
@@ -162,7 +162,8 @@ class EtcdNode final : public Node {
     for (PartitionId p = 0; p < plan.size(); ++p) {
       partitions_[p].Obey({.revision = roster.revision,
                            .planned = plan[p] == membership_.id(),
-                           .named = roster.owners[p] == membership_.id()});
+                           .named = roster.owners[p] == membership_.id(),
+                           .vacant = roster.owners[p].empty()});
     }
     courier_.SetRoster(roster);
   }

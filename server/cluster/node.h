@@ -48,9 +48,10 @@ class Node {
   // Answers the calls that it has, refuses more, and leaves the roster.
   virtual void Stop() = 0;
 
-  // Checks that a config fits the cluster, and tells the other nodes that it
-  // will be in force here.
-  virtual absl::Status Admit(const Config& config) = 0;
+  // Whether a config fits the cluster.
+  virtual absl::Status Check(const Config& config) const = 0;
+  // Tells the other nodes which is in force here.
+  virtual void Announce(const Config& config) = 0;
 
   // It reaches etcd, and since it started has held every partition's state.
   virtual bool ready() = 0;

@@ -1,7 +1,5 @@
 #include "server/cluster/overseer.h"
 
-#include <prometheus/gauge.h>
-#include <prometheus/registry.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -18,18 +16,8 @@ Overseer::Overseer(const Partition::Context& context,
     : context_(context),
       partitions_(partitions),
       courier_(courier),
-      heads_(context.placement.partitions()) {
-  const auto family = [&](const char* name, const char* help) -> auto& {
-    return prometheus::BuildGauge().Name(name).Help(help).Register(
-        context.metrics.registry());
-  };
-  auto& owned = family("budgetd_partition_owned", "1 if this node owns it.");
-  auto& lag = family("budgetd_partition_lag_entries",
-                     "Entries of its log that this node has yet to apply.");
-  for (PartitionId p = 0; p < heads_.size(); ++p) {
-    const prometheus::Labels labels = {{"partition", std::to_string(p)}};
-    gauges_.push_back({owned.Add(labels), lag.Add(labels)});
-  }
+      heads_(context.placement.partitions()),
+      lags_(heads_.size()) {
   AddReadings();
 }
 
@@ -59,6 +47,14 @@ void Overseer::AddReadings() {
   metrics.AddReading("budgetd_takeovers_total",
                      "Times that this node became a partition's owner.",
                      sum(&Partition::Stats::takeovers));
+  metrics.AddReading("budgetd_partition_owned", "1 if this node owns it.",
+                     "partition", heads_.size(), [this](size_t p) {
+                       return partitions_[p].stats().owned.load();
+                     });
+  metrics.AddReading("budgetd_partition_lag_entries",
+                     "Entries of its log that this node has yet to apply.",
+                     "partition", heads_.size(),
+                     [this](size_t p) { return lags_[p].load(); });
   metrics.AddJournalReadings(sum(&Partition::Stats::bytes),
                              sum(&Partition::Stats::compactions),
                              sum(&Partition::Stats::failed_compactions));
@@ -78,7 +74,6 @@ void Overseer::Measure() {
   }
   // The lease's thread reports on etcd.
   const auto found = txn.Commit(context_.store.client);
-  std::vector<uint64_t> lags;
   for (PartitionId p = 0; p < heads_.size(); ++p) {
     Stored<node::Head> head;
     if (found.ok() && head.Read(*found, static_cast<int>(p)).ok()) {
@@ -86,13 +81,11 @@ void Overseer::Measure() {
     }
     const Partition::Stats& stats = partitions_[p].stats();
     const uint64_t end = heads_[p];
-    lags.push_back(stats.owned ? 0
-                               : end - std::min(end, stats.position.load()));
-    gauges_[p].lag.Set(static_cast<double>(lags.back()));
-    gauges_[p].owned.Set(stats.owned ? 1 : 0);
+    lags_[p] = stats.owned ? 0 : end - std::min(end, stats.position.load());
   }
   context_.membership.Update([&](node::Member& self) {
-    self.mutable_lag()->Assign(lags.begin(), lags.end());
+    self.clear_lag();
+    for (const uint64_t lag : lags_) self.add_lag(lag);
   });
 }
 

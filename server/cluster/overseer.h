@@ -11,10 +11,6 @@
 #include "server/cluster/routing/courier.h"
 #include "tokenbudget/v1/admin.pb.h"
 
-namespace prometheus {
-class Gauge;
-}  // namespace prometheus
-
 namespace tokenbudget::cluster {
 
 // Shows operators the cluster, in metrics and through GetCluster. Once a second
@@ -32,19 +28,14 @@ class Overseer {
   void Describe(v1::GetClusterResponse& out) const;
 
  private:
-  struct Gauges {
-    prometheus::Gauge& owned;
-    prometheus::Gauge& lag;
-  };
-
   void AddReadings();
   void Measure();
 
   const Partition::Context& context_;
   const std::deque<Partition>& partitions_;
   const Courier& courier_;
-  std::vector<Gauges> gauges_;
   std::vector<std::atomic<uint64_t>> heads_;
+  std::vector<std::atomic<uint64_t>> lags_;
   std::jthread thread_;
 };
 

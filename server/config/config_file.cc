@@ -38,8 +38,11 @@ const char* SignOfCut(const std::string& text, const std::string& previous) {
 
 }  // namespace
 
-ConfigFile::ConfigFile(std::string path, const Config& in_force)
-    : path_(std::move(path)), monitor_(path_), text_in_force_(in_force.text) {
+ConfigFile::ConfigFile(std::string path, const Config& in_force, Check check)
+    : path_(std::move(path)),
+      check_(std::move(check)),
+      monitor_(path_),
+      text_in_force_(in_force.text) {
   Look();
   inode_in_force_ = stamp_.inode;
 }
@@ -113,6 +116,9 @@ absl::Status ConfigFile::CheckUnprompted(const std::string& text) const {
 absl::StatusOr<Config> ConfigFile::Adopt(absl::StatusOr<std::string> text) {
   absl::StatusOr<Config> config =
       text.ok() ? ParseConfig(*std::move(text), path_) : text.status();
+  if (config.ok() && check_) {
+    if (auto status = check_(*config); !status.ok()) config = status;
+  }
   refused_ = !config.ok();
   if (config.ok()) {
     text_in_force_ = config->text;

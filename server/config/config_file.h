@@ -2,6 +2,7 @@
 #define SERVER_CONFIG_CONFIG_FILE_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,8 +21,11 @@ class ConfigFile {
   // The polls in a row that must see no change before the file is read.
   static constexpr int kQuietPolls = 3;
 
+  // May refuse a config that is sound in itself.
+  using Check = std::function<absl::Status(const Config&)>;
+
   // `in_force` is what LoadConfig gave for `path`. A change since is noticed.
-  ConfigFile(std::string path, const Config& in_force);
+  ConfigFile(std::string path, const Config& in_force, Check check = nullptr);
 
   // The new config or the reason to keep the old one, once for each change.
   // While nothing changes it costs a few system calls.
@@ -51,6 +55,7 @@ class ConfigFile {
   absl::StatusOr<Config> Adopt(absl::StatusOr<std::string> text);
 
   const std::string path_;
+  const Check check_;
   WriteMonitor monitor_;
   Stamp stamp_;
   std::shared_ptr<const std::string> text_in_force_;

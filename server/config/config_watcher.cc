@@ -18,9 +18,9 @@ constexpr std::chrono::milliseconds kPollInterval(250);
 }  // namespace
 
 ConfigWatcher::ConfigWatcher(std::string path, const Config& in_force,
-                             Callback callback)
+                             Callback callback, ConfigFile::Check check)
     : callback_(std::move(callback)),
-      file_(std::move(path), in_force),
+      file_(std::move(path), in_force, std::move(check)),
       thread_([this] { Watch(); }) {}
 
 ConfigWatcher::~ConfigWatcher() {

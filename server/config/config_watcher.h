@@ -25,7 +25,8 @@ class ConfigWatcher {
   using Callback = std::function<void(absl::StatusOr<Config>)>;
 
   // `in_force` is what LoadConfig gave for `path`. A change since is noticed.
-  ConfigWatcher(std::string path, const Config& in_force, Callback callback);
+  ConfigWatcher(std::string path, const Config& in_force, Callback callback,
+                ConfigFile::Check check = nullptr);
   ConfigWatcher(const ConfigWatcher&) = delete;
   ConfigWatcher& operator=(const ConfigWatcher&) = delete;
   // Waits for a callback on the watcher's thread. None follows.

@@ -72,7 +72,9 @@ struct Metrics::Impl {
   struct Reading {
     std::string name;
     std::string help;
-    Read read;
+    std::string label;  // Empty for a lone series.
+    size_t count;
+    std::function<double(size_t)> read;
   };
 
   Family<Counter>& Counters(const char* name, const char* help) {
@@ -187,8 +189,14 @@ void Metrics::SetLedger(const LedgerStats& stats) {
 }
 
 void Metrics::AddReading(std::string name, std::string help, Read read) {
-  impl_->readings.push_back(
-      {std::move(name), std::move(help), std::move(read)});
+  AddReading(std::move(name), std::move(help), "", 1,
+             [read = std::move(read)](size_t /*index*/) { return read(); });
+}
+
+void Metrics::AddReading(std::string name, std::string help, std::string label,
+                         size_t count, std::function<double(size_t)> read) {
+  impl_->readings.push_back({std::move(name), std::move(help), std::move(label),
+                             count, std::move(read)});
 }
 
 void Metrics::AddJournalReadings(Read bytes, Read compactions, Read failures) {
@@ -206,10 +214,15 @@ prometheus::Registry& Metrics::registry() { return impl_->registry; }
 
 std::string Metrics::Render() const {
   std::vector<MetricFamily> families = impl_->registry.Collect();
-  for (const auto& [name, help, read] : impl_->readings) {
+  for (const auto& [name, help, label, count, read] : impl_->readings) {
     const MetricType type =
         name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge;
-    families.push_back({name, help, type, {Sample(read())}});
+    families.push_back({name, help, type, {}});
+    for (size_t i = 0; i < count; ++i) {
+      families.back().metric.push_back(
+          Sample(read(i), label.empty() ? Labels()
+                                        : Labels{{label, std::to_string(i)}}));
+    }
   }
   MetricFamily decisions = {"budgetd_decisions_total",
                             "Decisions, one for each key of a call.",

@@ -59,6 +59,9 @@ class Metrics {
   // starts.
   using Read = std::function<double()>;
   void AddReading(std::string name, std::string help, Read read);
+  // The same, with a series for each value of `label` from 0 to below `count`.
+  void AddReading(std::string name, std::string help, std::string label,
+                  size_t count, std::function<double(size_t)> read);
   // Those that either kind of journal has.
   void AddJournalReadings(Read bytes, Read compactions, Read failures);
   // For parts of the server that have labelled metrics of their own.

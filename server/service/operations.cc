@@ -185,11 +185,14 @@ absl::Status Run(Turn& turn, const v1::SettleRequest& request,
   if (request.reservation().empty()) {
     return absl::InvalidArgumentError("`reservation` is missing");
   }
-  if (auto status =
-          turn.ledger.Settle({.reservation = ParseHandle(request.reservation()),
-                              .tokens = request.tokens(),
-                              .restated = restated},
-                             turn.now, turn.decision);
+  const PartitionId named = PartitionOfHandle(request.reservation());
+  const Handle handle = named == kNoPartition || named == turn.partition
+                            ? ParseHandle(request.reservation())
+                            : Handle{};
+  if (auto status = turn.ledger.Settle({.reservation = handle,
+                                        .tokens = request.tokens(),
+                                        .restated = restated},
+                                       turn.now, turn.decision);
       !status.ok()) {
     return status;
   }

@@ -37,7 +37,10 @@ void Partition::Obey(const Order& order) {
   std::unique_lock lock(mutex_);
   const Order old = std::exchange(order_, order);
   lock.unlock();
-  if (old.planned != order.planned || old.named != order.named) Interrupt();
+  if (old.planned != order.planned || old.named != order.named ||
+      old.vacant != order.vacant) {
+    Interrupt();
+  }
 }
 
 std::pair<Partition::Order, std::stop_token> Partition::Listen() {
@@ -74,7 +77,7 @@ std::optional<int64_t> Partition::StandBy(Replica& replica,
     const auto [order, interrupt] = Listen();
     if (stop.stop_requested()) break;
     absl::Status status = CatchUp(replica, stop);
-    if (status.ok() && (order.named || order.planned)) {
+    if (status.ok() && (order.named || (order.planned && order.vacant))) {
       // After an attempt whose outcome was unknown, the ownership is taken
       // afresh, so that nothing sent under the old one can apply.
       if (order.named) status = Release();

@@ -54,6 +54,7 @@ class Partition {
     int64_t revision = 0;
     bool planned = false;  // It should be the owner.
     bool named = false;    // It is, as far as etcd knows.
+    bool vacant = false;   // No node is.
   };
 
   Partition(const Context& context, PartitionId id);

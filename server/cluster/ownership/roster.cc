@@ -8,27 +8,29 @@ std::vector<std::string> Roster::Plan() const {
   std::vector<std::string> plan = owners;
   std::map<std::string, int> load;
   for (const std::string& owner : owners) ++load[owner];
-  const auto stays = [&](const std::string& id) {
-    const auto found = nodes.find(id);
-    return found != nodes.end() && !found->second.leaving();
-  };
-  const auto offer = [&](PartitionId p) {
+  // Moves the partition to the least loaded node that could have it, if that
+  // has fewer than `below`.
+  const auto offer = [&](PartitionId p, int below) {
     const std::string* least = nullptr;
     for (const auto& [id, member] : nodes) {
-      if (member.leaving() || !IsWarm(member, p)) continue;
-      if (least == nullptr || load[id] < load[*least]) least = &id;
+      if (member.leaving() || !IsWarm(member, p) || load[id] >= below) continue;
+      least = &id;
+      below = load[id];
     }
     if (least == nullptr) return;
-    if (stays(plan[p]) && load[plan[p]] < load[*least] + 2) return;
     --load[plan[p]];
     ++load[plan[p] = *least];
   };
-  // Those that must move come first, as that may even things out.
-  for (const bool must_move : {true, false}) {
-    for (PartitionId p = 0; p < plan.size(); ++p) {
-      if (stays(owners[p]) != must_move) offer(p);
+  for (PartitionId p = 0; p < plan.size(); ++p) {
+    const auto owner = nodes.find(owners[p]);
+    if (owner == nodes.end() || owner->second.leaving()) {
+      offer(p, kMaxPartitions + 1);
     }
   }
+  // Each move pauses a partition, so evening out waits until the others are
+  // done.
+  if (plan != owners) return plan;
+  for (PartitionId p = 0; p < plan.size(); ++p) offer(p, load[plan[p]] - 1);
   return plan;
 }
 

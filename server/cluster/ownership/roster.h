@@ -16,9 +16,9 @@ namespace tokenbudget::cluster {
 // random, and new with each process.
 struct Roster {
   // Who should own each partition; empty if no node can. Every node works out
-  // the same answer. An owner stays unless it is leaving or has two more
-  // partitions than another node, and only a node that holds the state gets
-  // one.
+  // the same answer. An owner stays unless it is leaving or, once nothing else
+  // has to move, has two more partitions than another node, and only a node
+  // that holds the state gets one.
   std::vector<std::string> Plan() const;
   // How many different configs are in force.
   size_t CountConfigs() const;

@@ -34,7 +34,7 @@ class Courier::Trip final : public Parcel {
   void Reply(const absl::Status& status) override {
     if (!absl::IsAborted(status)) return Finish(status, /*count=*/false);
     response.Clear();
-    courier_.Hold(*this, began, status);
+    courier_.Bounce(*this, status);
   }
   void Lost(const absl::Status& cause) override {
     Finish(cause, /*count=*/true);
@@ -44,6 +44,7 @@ class Courier::Trip final : public Parcel {
   const Job::Traits traits;
   const Instant began = SteadyClock::now();
   Duration waited{};
+  const Link* via = nullptr;  // Only to compare.
 
  private:
   void Finish(absl::Status status, bool count) {
@@ -65,11 +66,11 @@ class Courier::Trip final : public Parcel {
   Caller& caller_;
 };
 
-Courier::Courier(const LocalServices& local, std::string self,
+Courier::Courier(const LocalServices& local, const Membership& membership,
                  uint32_t partitions, std::string peer_ca,
                  DispatcherOptions queue, Metrics& metrics)
     : local_(local),
-      self_(std::move(self)),
+      membership_(membership),
       peer_ca_(std::move(peer_ca)),
       queue_(queue),
       metrics_(metrics),
@@ -95,13 +96,17 @@ void Courier::Send(Destination to, const Message& request, Message& response,
 
 void Courier::Deliver(Trip& trip) {
   std::unique_lock lock(mutex_);
-  Route route = {.here = trip.to.node == self_, .lost_at = trip.began};
+  Route route = {.here = trip.to.node == membership_.id(),
+                 .lost_at = trip.began};
   if (trip.to.partition != kNoPartition) {
-    route = routes_[trip.to.partition];
+    Route& known = routes_[trip.to.partition];
+    if (!known.usable() && !membership_.connected()) TryNextNode(known);
+    route = known;
   } else if (const auto link = links_.find(trip.to.node);
              link != links_.end()) {
     route.link = link->second.get();
   }
+  trip.via = route.link;
   if (!route.here && route.link != nullptr) {
     forwarded_.fetch_add(1, std::memory_order_relaxed);
     return route.link->Send(trip);
@@ -113,6 +118,26 @@ void Courier::Deliver(Trip& trip) {
   // In a long outage, waiting would only tie the caller up.
   Hold(trip, std::min(trip.began, route.lost_at),
        absl::UnavailableError("there is none, or etcd has no quorum"));
+}
+
+void Courier::Bounce(Trip& trip, const absl::Status& cause) {
+  Instant since = trip.began;
+  if (trip.to.partition != kNoPartition && !membership_.connected()) {
+    const std::scoped_lock lock(mutex_);
+    Route& route = routes_[trip.to.partition];
+    if (route.link == trip.via) TryNextNode(route);
+    since = std::min(since, route.lost_at);
+  }
+  Hold(trip, since, cause);
+}
+
+void Courier::TryNextNode(Route& route) {
+  if (links_.empty()) return;
+  auto next = std::ranges::find_if(links_, [&](const auto& link) {
+    return link.second.get() == route.link;
+  });
+  if (next == links_.end() || ++next == links_.end()) next = links_.begin();
+  route.link = next->second.get();
 }
 
 void Courier::Hold(Trip& trip, Instant since, const absl::Status& cause) {
@@ -157,7 +182,7 @@ void Courier::SetRoster(const Roster& roster) {
   // A link ends after the lock is released, as it gives its calls back.
   std::map<std::string, std::unique_ptr<Link>> links;
   for (const auto& [id, member] : roster.nodes) {
-    if (id == self_) continue;
+    if (id == membership_.id()) continue;
     links[id] = links_.contains(id) ? nullptr : Link::To(member, peer_ca_);
   }
   const std::scoped_lock lock(mutex_);

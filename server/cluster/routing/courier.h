@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "server/cluster/ownership/roster.h"
+#include "server/cluster/ownership/membership.h"
 #include "server/cluster/routing/link.h"
 #include "server/cluster/routing/procedure.h"
 #include "server/queue/dispatcher.h"
@@ -30,12 +30,15 @@ struct Destination {
 
 // Delivers calls to this node's services or over a link. A call that finds no
 // owner is held for up to a second and tried again, so that a handover fails
-// none. One that may have been applied is never sent twice. Thread-safe.
+// none. One that may have been applied is never sent twice. While this node is
+// cut off from etcd, it finds each owner by trying the nodes that it knows.
+// Thread-safe.
 class Courier {
  public:
   // It holds as many calls as `queue` would.
-  Courier(const LocalServices& local, std::string self, uint32_t partitions,
-          std::string peer_ca, DispatcherOptions queue, Metrics& metrics);
+  Courier(const LocalServices& local, const Membership& membership,
+          uint32_t partitions, std::string peer_ca, DispatcherOptions queue,
+          Metrics& metrics);
   ~Courier();
 
   // On the terms of BudgetService::Handle.
@@ -67,13 +70,16 @@ class Courier {
   };
 
   void Deliver(Trip& trip);
+  // The trip came back untouched.
+  void Bounce(Trip& trip, const absl::Status& cause);
+  void TryNextNode(Route& route);
   // Holds the trip, or fails it if it has waited since `since` for too long.
   void Hold(Trip& trip, Instant since, const absl::Status& cause);
   void Retry(const std::stop_token& stop);
   void Change(Route& route, bool here, Link* link);
 
   const LocalServices local_;
-  const std::string self_;
+  const Membership& membership_;
   const std::string peer_ca_;
   const DispatcherOptions queue_;
   Metrics& metrics_;

@@ -19,10 +19,11 @@ std::optional<absl::Status> Compactor::Poll(Duration now) {
     trigger_.Finished(now, outcome.ok());
     return outcome.status();
   }
-  if (trigger_.Due(now, sizes(), journal_.progress())) {
-    std::packaged_task task([this](const std::stop_token& stop) {
+  const journal::Recorder::Progress progress = journal_.progress();
+  if (trigger_.Due(now, sizes(), progress)) {
+    std::packaged_task task([this, progress](const std::stop_token& stop) {
       pthread_setname_np(pthread_self(), "compaction");
-      return Compact(fence_, stop);
+      return Compact(fence_, progress.time, stop);
     });
     outcome_ = task.get_future();
     worker_ = std::jthread(std::move(task));

@@ -19,7 +19,10 @@ constexpr int64_t kLeastRevisions = 32;
 
 void TrimHistory(const Store& store, const std::function<bool()>& on_duty,
                  const std::stop_token& stop) {
-  Complaint complaint("cannot compact etcd's history, so its database grows");
+  Complaint complaint(
+      "cannot compact etcd's history; give --etcd-user the right to, or run "
+      "etcd with --auto-compaction-retention and budgetd with "
+      "--etcd-compact=false");
   int64_t seen = 0;
   int64_t trimmed = 0;
   while (Pause(kInterval, stop)) {

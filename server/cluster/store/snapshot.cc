@@ -1,11 +1,13 @@
 #include "server/cluster/store/snapshot.h"
 
 #include <algorithm>
+#include <chrono>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "core/ledger/state.h"
+#include "server/cluster/pause.h"
 #include "server/cluster/store/entries.h"
 #include "server/cluster/store/replica.h"
 
@@ -69,12 +71,18 @@ absl::StatusOr<node::Snapshot> WriteParts(const Store& store,
   return snapshot;
 }
 
-absl::StatusOr<node::Snapshot> Compact(const Fence& fence,
+absl::StatusOr<node::Snapshot> Compact(const Fence& fence, Time time,
                                        const std::stop_token& stop) {
   const Store& store = fence.store;
   LedgerState state;
   Replica replica(store, fence.partition, state);
   absl::Status status = replica.CatchUp(stop);
+  const std::optional<journal::ClockMark>& mark = replica.replay().mark();
+  while (status.ok() && (!mark || mark->time < time)) {
+    if (!Pause(std::chrono::milliseconds(100), stop))
+      return absl::CancelledError();
+    status = replica.CatchUp(stop);
+  }
   if (status.ok()) status = replica.replay().Finish();
   if (!status.ok()) return status;
 

@@ -22,8 +22,9 @@ absl::StatusOr<node::Snapshot> WriteParts(const Store& store,
 
 // Replaces the partition's log with a snapshot, by way of a second state that
 // it rebuilds from etcd. It shares nothing with the ledger or the journal, and
-// an error at any point loses nothing.
-absl::StatusOr<node::Snapshot> Compact(const Fence& fence,
+// an error at any point loses nothing. It waits for a commit as late as `time`,
+// so as to leave out what had expired by then.
+absl::StatusOr<node::Snapshot> Compact(const Fence& fence, Time time,
                                        const std::stop_token& stop);
 
 }  // namespace tokenbudget::cluster
