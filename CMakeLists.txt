@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(TokenBudget VERSION 0.1.0 LANGUAGES C CXX)
+project(TokenBudget VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TOKENBUDGET_PROGRAMS "Build budgetd and budgetctl" ${PROJECT_IS_TOP_LEVEL})
 option(TOKENBUDGET_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})

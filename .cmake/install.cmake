@@ -20,6 +20,6 @@ install(DIRECTORY proto/tokenbudget DESTINATION ${CMAKE_INSTALL_DATADIR}/tokenbu
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/TokenBudget)
 install(EXPORT TokenBudgetTargets NAMESPACE TokenBudget:: DESTINATION ${package})
-write_basic_package_version_file(TokenBudgetConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(TokenBudgetConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES .cmake/TokenBudgetConfig.cmake ${PROJECT_BINARY_DIR}/TokenBudgetConfigVersion.cmake
   DESTINATION ${package})

@@ -48,6 +48,27 @@ TEST(KeySchemeTest, TakesTheFirstTemplateThatFitsOrElseTheDefaultForm) {
   EXPECT_EQ(KeyOf(scheme, {{"model", "m"}}), "d/model=m");
 }
 
+TEST(KeySchemeTest, MakesThePartitionEntryTheOnlyTagOfEachKey) {
+  const KeyScheme scheme =
+      Scheme(R"(partition_by: org, keys: ["${user}:${org}"])");
+  EXPECT_EQ(KeyOf(scheme, {{"user", "{x}"}, {"org", "a:}"}}),
+            "%7Bx%7D:{a:%7D}");
+  EXPECT_EQ(KeyOf(scheme, {{"{", "}"}, {"org", "a:}"}}),
+            "d/%7B=%7D/org={a:%7D}");
+  EXPECT_EQ(KeyOf(scheme, {{"org", ""}}), "d/org={%}");
+  // A long tag is shortened whether or not the rest of the key is long.
+  const std::string org(500, 'o');
+  EXPECT_EQ(
+      SlotOf(KeyOf(scheme, {{"org", org}})),
+      SlotOf(KeyOf(scheme, {{"org", org}, {"user", std::string(999, 'u')}})));
+}
+
+TEST(KeySchemeTest, RefusesAPartitionEntryThatSomeKeysWouldLack) {
+  EXPECT_ANY_THROW(
+      Scheme(R"(partition_by: org, keys: ["o/${org}", everyone])"));
+  EXPECT_ANY_THROW(Scheme("partition_by: tier, policy_entry: tier"));
+}
+
 TEST(KeySchemeTest, KeepsOrdinaryValuesAsNativeCallersWriteThem) {
   const KeyScheme scheme = Scheme(R"(keys: ["user-${id}"])");
   for (const std::string id : {"3f-9a", "a+b@c.d", "::1", "Jörg 李", "a*"}) {
