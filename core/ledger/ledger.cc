@@ -95,8 +95,10 @@ absl::Status Ledger::Rule(const Charge& charge, Time now, Ruling& out) {
           "unknown policy: the server's config has none of that name");
     }
   }
-  out = OverrideRuling(charge.key);
-  if (out.policy != nullptr) return absl::OkStatus();
+  if (state_.overrides().size() != 0) {
+    out = OverrideRuling(charge.key);
+    if (out.policy != nullptr) return absl::OkStatus();
+  }
   if (charge.ad_hoc != nullptr) {
     const RetentionTable& table = state_.retention();
     const auto next = static_cast<TierId>(table.tiers().size());

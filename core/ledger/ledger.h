@@ -48,6 +48,8 @@ struct KeyStatus {
 // accepted and O(limits * log events) when denied.
 class Ledger {
  public:
+  enum class Method : char { kSpend = 's', kReserve = 'v', kRecord = 'c' };
+
   // It covers no key until SetPolicies. To recover, first replay into state().
   explicit Ledger(LedgerOptions options = {});
 
@@ -68,6 +70,8 @@ class Ledger {
   absl::Status Record(const ChargeRequest& request, Time now, Decision& out) {
     return Admit(Method::kRecord, request, now, out);
   }
+  // Makes a coming call with this request id faster, and changes nothing.
+  void PrefetchId(Method method, std::string_view key, std::string_view id);
   // Reads the charge's key; its `tokens` is ignored.
   absl::Status Remaining(const Charge& charge, Time now, Decision& out);
   // A key is judged as a Spend would be that named what its Reserve named.
@@ -101,8 +105,6 @@ class Ledger {
   LedgerState& state() { return state_; }
 
  private:
-  enum class Method : char { kSpend = 's', kReserve = 'v', kRecord = 'c' };
-
   // The policy that judges a key.
   struct Ruling {
     const Policy* policy = nullptr;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <string>
 
 #include "absl/status/status.h"
@@ -33,9 +34,13 @@ absl::Status CheckShape(const ChargeRequest& request, bool is_fact) {
 }
 
 // The layout is part of the stored format.
-void ScopeId(char method, const ChargeRequest& request, std::string& out) {
-  out.assign({method, static_cast<char>(request.request_id.size())});
-  out.append(request.request_id).append(request.charges[0].key);
+void ScopeId(Ledger::Method method, std::string_view key, std::string_view id,
+             std::string& out) {
+  out.resize(2 + id.size() + key.size());
+  out[0] = static_cast<char>(method);
+  out[1] = static_cast<char>(id.size());
+  id.copy(&out[2], id.size());
+  key.copy(&out[2 + id.size()], key.size());
 }
 
 uint64_t FingerprintOf(const ChargeRequest& request) {
@@ -83,6 +88,14 @@ void AddAmounts(const ChargeRequest& request, size_t first, Terms& terms) {
 
 }  // namespace
 
+void Ledger::PrefetchId(Method method, std::string_view key,
+                        std::string_view id) {
+  if (id.empty() || id.size() > kMaxRequestIdBytes || key.size() > kMaxKeyBytes)
+    return;
+  ScopeId(method, key, id, scoped_id_);
+  state_.PrefetchReceipt(scoped_id_);
+}
+
 absl::Status Ledger::Admit(Method method, const ChargeRequest& request,
                            Time now, Decision& out) {
   Begin(out);
@@ -90,7 +103,7 @@ absl::Status Ledger::Admit(Method method, const ChargeRequest& request,
   if (auto status = CheckShape(request, is_fact); !status.ok()) return status;
   const bool has_id = !request.request_id.empty();
   if (has_id) {
-    ScopeId(static_cast<char>(method), request, scoped_id_);
+    ScopeId(method, request.charges[0].key, request.request_id, scoped_id_);
     if (const Receipt* receipt = state_.FindReceipt(scoped_id_, now)) {
       return Replay(request, *receipt, now, out);
     }
@@ -147,7 +160,8 @@ absl::Status Ledger::Aim(const ChargeRequest& request, Time now,
                          Decision& out) {
   for (size_t i = 0; i < request.charges.size(); ++i) {
     const Charge& charge = request.charges[i];
-    Target& target = targets_[i] = {};
+    // To assign a temporary would stall, reading back what was just written.
+    Target& target = *std::construct_at(&targets_[i]);
     if (auto status = Rule(charge, now, target.ruling); !status.ok()) {
       return status;
     }

@@ -90,7 +90,7 @@ absl::Status Ledger::PlanSettle(const SettleRequest& request,
 
 // If no policy covers the key any more, its old tier still gives the retention.
 Ledger::Ruling Ledger::SettleRuling(const Hold& hold) const {
-  const std::string& key = state_.keys().key(hold.key);
+  const std::string_view key = state_.keys().key(hold.key);
   if (const Ruling ruling = OverrideRuling(key); ruling.policy != nullptr) {
     return ruling;
   }

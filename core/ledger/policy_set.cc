@@ -79,6 +79,8 @@ absl::Status PolicySet::Assign(std::string_view key_or_pattern, Index policy) {
                      policies_[listed->second].name, "\""));
   }
   ++listed_keys_[policy];
+  initials_.set(static_cast<uint8_t>(key_or_pattern[0]));
+  if (star == 0) initials_.set();
   if (star != std::string_view::npos) AddPattern(key_or_pattern, policy);
   return absl::OkStatus();
 }
@@ -113,7 +115,7 @@ std::optional<PolicySet::Index> PolicySet::Named(std::string_view name) const {
 }
 
 std::optional<PolicySet::Index> PolicySet::Match(std::string_view key) const {
-  if (listed_.empty()) return default_;
+  if (!key.empty() && !initials_[static_cast<uint8_t>(key[0])]) return default_;
   // A key with a `*` in it could equal a pattern's text, which is no exact
   // listing.
   if (const auto exact = listed_.find(AbslView(key));

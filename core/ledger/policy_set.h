@@ -1,6 +1,7 @@
 #ifndef CORE_LEDGER_POLICY_SET_H_
 #define CORE_LEDGER_POLICY_SET_H_
 
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -62,6 +63,8 @@ class PolicySet {
   absl::flat_hash_map<std::string, Index> listed_;  // Keys and patterns.
   absl::flat_hash_map<std::string, std::vector<Pattern>> patterns_by_prefix_;
   std::vector<size_t> prefix_lengths_;  // Ascending.
+  // The bytes that a listed or matching key can begin with.
+  std::bitset<256> initials_;
 };
 
 }  // namespace tokenbudget

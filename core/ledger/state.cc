@@ -24,7 +24,6 @@ void LedgerState::Expire(SlotId slot, Time now) {
 
 SlotId LedgerState::Insert(std::string_view key) {
   ++owed_.keys;
-  heap_bytes_ += HeapBytes(key);
   return keys_.Insert(key);
 }
 
@@ -78,8 +77,8 @@ const Override* LedgerState::FindOverride(std::string_view key) const {
 
 void LedgerState::SetOverride(std::string_view key, const Override* value,
                               Time now) {
-  const auto heap_bytes = [&](const Override& stored) {
-    return HeapBytes(key) + HeapBytes(stored.policy) +
+  const auto heap_bytes = [](const Override& stored) {
+    return stored.policy.size() +
            stored.amounts.size() * sizeof(stored.amounts[0]);
   };
   if (const SlotId old = overrides_.Find(key); old != kNoSlot) {
@@ -135,7 +134,6 @@ void LedgerState::Remember(std::string_view scoped_id, const Receipt& receipt,
   SlotId slot = receipts_.Find(scoped_id);
   if (slot == kNoSlot) {
     ++owed_.receipts;
-    heap_bytes_ += HeapBytes(scoped_id);
     slot = receipts_.Insert(scoped_id);
   }
   receipts_[slot] = receipt;

@@ -107,6 +107,10 @@ class LedgerState {
   }
   const Reservations& reservations() const { return reservations_; }
 
+  // Makes a coming call with a new id faster, and changes nothing.
+  void PrefetchReceipt(std::string_view scoped_id) const {
+    receipts_.PrefetchAbsent(scoped_id);
+  }
   const Receipt* FindReceipt(std::string_view scoped_id, Time now) const;
   void Remember(std::string_view scoped_id, const Receipt& receipt, Time now);
   Time Serving(Time now) const { return now - total_outage_; }
@@ -135,11 +139,6 @@ class LedgerState {
     size_t receipts = 0;
   };
 
-  // What a std::string of this text takes from the allocator.
-  static size_t HeapBytes(std::string_view text) {
-    return text.size() < 16 ? 0 : (text.size() + 24) / 16 * 16;
-  }
-
   template <typename Change>
   void ChangeLog(SlotId slot, Change change) {
     internal::EventLog& log = keys_[slot].log;
@@ -163,7 +162,9 @@ class LedgerState {
   RetentionTable retention_;
   KeyStates keys_;
   Reservations reservations_{keys_};
-  internal::KeyTable<std::string, Receipt> receipts_;
+  // A scoped id holds the request id and the key.
+  internal::KeyTable<std::string, Receipt, internal::CompactString<40>>
+      receipts_;
   internal::KeyTable<std::string, Override> overrides_;
   Time last_effect_ = Time::min();
   Duration total_outage_{};

@@ -37,7 +37,6 @@ size_t LedgerState::SweepSome(Counts visits, bool trim, Time now) {
   });
   receipts_.Sweep(visits.receipts, [&](SlotId slot) {
     if (receipts_[slot].expires <= Serving(now)) {
-      heap_bytes_ -= HeapBytes(receipts_.key(slot));
       receipts_.Erase(slot);
       ++freed;
     }
@@ -56,7 +55,6 @@ size_t LedgerState::SweepSome(Counts visits, bool trim, Time now) {
     if (key.log.empty() && key.holds == kNoSlot) {
       ChangeLog(slot, [](internal::EventLog& log) { log.Clear(); });
       retention_.Leave(key.cohort);
-      heap_bytes_ -= HeapBytes(keys_.key(slot));
       keys_.Erase(slot);
       ++freed;
     }

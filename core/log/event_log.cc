@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 namespace tokenbudget::internal {
 namespace {
@@ -15,22 +16,17 @@ constexpr Position kShortAgain = 16;
 // Merging waits for this many events that are due, and then does at most this
 // many steps.
 constexpr Position kMergeBatch = 64;
-static_assert(kMergeBatch > ShortSeries::kMaxCapacity,
-              "whether events merge must not depend on how they are stored");
+// What EventLog::Prefetch fetches of a short series that is not tagged wide.
+constexpr size_t kNarrowBytes = 208;
 
-template <typename From, typename To>
-void Copy(const From& from, To& to) {
-  for (Position at = from.begin(); at < from.end(); ++at) {
-    to.Push({.time = from.time(at), .usage = Between(from, at, at + 1)});
-  }
+Position Roomy(Position count) {
+  return std::min(count + count / 3 + 2, kBlockEvents);
 }
 
 }  // namespace
 
 void EventLog::Clear() {
-  if (is_long()) std::default_delete<Long>()(&as_long());
-  if (is_short()) ShortSeries::Destroy(&as_short());
-  word_ = 0;
+  Replace(0);
   newest_ = Time::min();
 }
 
@@ -56,42 +52,49 @@ void EventLog::ExpireLong(Time cutoff) {
   if (left > kShortAgain) return;
   if (newest_ <= cutoff) newest_ = Time::min();
   if (log.steps != nullptr || log.events.has_blocks_to_free()) return;
-  left == 0 ? Clear() : MoveTo(2 * left);
+  if (left == 0) return Clear();
+  EventLog shorter;
+  ForEachEvent(log.events, [&](Event event) { shorter.Push(event); });
+  std::swap(word_, shorter.word_);
 }
 
-void EventLog::MakeRoom() {
+Position EventLog::PushSlowly(Event event) {
   const Position count = footprint().events;
-  const Position roomy = count + count / 2 + 2;
-  // Sliding pays for itself when it frees an eighth of the cells.
-  if (is_short() && as_short().capacity() > count + count / 8 &&
-      as_short().capacity() <= 3 * roomy) {
-    as_short().Slide();
-  } else if (count + count / 8 < ShortSeries::kMaxCapacity) {
-    MoveTo(std::min(roomy, ShortSeries::kMaxCapacity));
-  } else {
-    MoveTo(roomy);
+  // To slide or copy pays for itself when it frees an eighth of the cells.
+  const Position least = count + count / 8 + 1;
+  if (least > kMostShort) {
+    MakeLong();
+    as_long().events.Push(event);
+    return count;
   }
+  if (is_short() && as_short().capacity() >= least &&
+      as_short().capacity() <= 3 * Roomy(count)) {
+    as_short().Slide();
+    if (as_short().end() == count && as_short().TryPush(event)) return count;
+  }
+  ShortSeries::Ptr copy = VisitEvents([&](const auto& events) {
+    return ShortSeries::Copy(events, event, Roomy(count));
+  });
+  const uint64_t tag = copy->bytes() > kNarrowBytes ? kWideTag : 0;
+  Replace(reinterpret_cast<uint64_t>(copy.release()) + tag);
+  return count;
 }
 
-// Moves the events of a log without steps to storage for `capacity` of them.
-void EventLog::MoveTo(Position capacity) {
-  uint64_t word = 0;
-  if (capacity <= ShortSeries::kMaxCapacity) {
-    ShortSeries* moved = ShortSeries::Create(capacity);
-    VisitEvents([&](const auto& events) { Copy(events, *moved); });
-    word = reinterpret_cast<uint64_t>(moved) + (capacity > 10 ? kWideTag : 0);
-  } else {
-    auto moved = std::make_unique<Long>();
-    VisitEvents([&](const auto& events) { Copy(events, moved->events); });
-    word = reinterpret_cast<uint64_t>(moved.release()) + kLongTag;
-  }
-  const Time newest = newest_;
-  Clear();
-  newest_ = newest;
+void EventLog::MakeLong() {
+  auto log = std::make_unique<Long>();
+  ForEach([&](Event event, bool /*is_step*/) { log->events.Push(event); });
+  Replace(reinterpret_cast<uint64_t>(log.release()) + kLongTag);
+}
+
+void EventLog::Replace(uint64_t word) {
+  if (is_long()) std::default_delete<Long>()(&as_long());
+  if (is_short()) ShortSeries::Deleter()(&as_short());
   word_ = word;
 }
 
 void EventLog::Merge(Time cutoff, Duration step) {
+  static_assert(kMergeBatch > kMostShort,
+                "whether events merge must not depend on how they are stored");
   if (!is_long()) return;
   Long& log = as_long();
   auto& events = log.events;
@@ -128,7 +131,7 @@ bool EventLog::has_only_steps() const {
 }
 
 void EventLog::RestoreStep(Event step, Time steps_from) {
-  if (!is_long()) MoveTo(ShortSeries::kMaxCapacity + 1);
+  if (!is_long()) MakeLong();
   Long& log = as_long();
   if (log.steps == nullptr) log.steps = std::make_unique<Steps>();
   log.steps->Push(step);

@@ -125,10 +125,7 @@ std::optional<Event> EventLog::FirstTokensAfter(Time cutoff) const {
 
 void EventLog::ForEach(absl::FunctionRef<void(Event, bool)> visit) const {
   const auto each = [&](const auto& series, bool is_step) {
-    for (Position at = series.begin(); at < series.end(); ++at) {
-      visit({.time = series.time(at), .usage = Between(series, at, at + 1)},
-            is_step);
-    }
+    ForEachEvent(series, [&](Event event) { visit(event, is_step); });
   };
   if (steps() != nullptr) each(*steps(), true);
   VisitEvents([&](const auto& events) { each(events, false); });

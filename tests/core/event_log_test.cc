@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <random>
@@ -45,15 +46,50 @@ TEST(EventLogTest, KeepsSumsAndWaitsRightWhenEventsOfALongLogShrink) {
   }
 }
 
+TEST(EventLogTest, ReturnsEventsOfEverySizeAndSpacingAsTheyWerePushed) {
+  for (uint64_t seed = 1; seed <= 400; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    std::mt19937_64 random(seed);
+    // Mostly of one magnitude, and now and then of any.
+    const auto draw = [&](uint64_t usual_bits, uint64_t most_bits) {
+      const uint64_t bits = random() % 50 == 0 ? random() : usual_bits;
+      return static_cast<int64_t>(random() >> (63 - bits % most_bits));
+    };
+    const size_t length = size_t{1} << seed % 9;
+    EventLog log;
+    std::deque<Event> events;
+    Time now = Time::min() + Duration(1);
+    for (int i = 0; i < 600; ++i) {
+      now += Duration(1 + draw(seed / 9, 54));
+      if (events.size() == length) {
+        log.Expire(events.front().time);
+        events.pop_front();
+      }
+      const int64_t room = INT64_MAX - log.Held(Meter::kTokens);
+      events.push_back({now,
+                        {std::min(draw(seed, 63), room),
+                         random() % 100 < seed % 4 ? 0 : 1}});
+      log.Push(events.back());
+      Event& shrunk = events[random() % events.size()];
+      log.Reduce(shrunk.time, shrunk.usage.tokens / 4, /*hint=*/0);
+      shrunk.usage.tokens -= shrunk.usage.tokens / 4;
+
+      std::deque<Event> stored;
+      log.ForEach([&](Event event, bool) { stored.push_back(event); });
+      ASSERT_EQ(stored, events);
+    }
+  }
+}
+
 TEST(EventLogTest, AMassExpiryCountsAtOnceAndFreesMemoryBitByBit) {
   EventLog log;
   for (int64_t i = 1; i <= 200'000; ++i) log.Push({At(i), {1, 1}});
   const size_t bytes = log.footprint().heap_bytes;
-  EXPECT_LE(bytes, 20 * 200'000);
+  EXPECT_LE(bytes, 6 * 200'000);
   log.Expire(At(200'000));
   EXPECT_TRUE(log.empty());
   EXPECT_EQ(log.Held(Meter::kTokens), 0);
-  EXPECT_GT(log.footprint().heap_bytes, bytes - 32'000);
+  EXPECT_GT(log.footprint().heap_bytes, bytes - 8'000);
   while (log.has_memory_to_free()) log.Expire(At(200'000));
   EXPECT_EQ(log.footprint().heap_bytes, 0);
 }

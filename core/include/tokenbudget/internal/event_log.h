@@ -18,8 +18,8 @@
 namespace tokenbudget::internal {
 
 // One key's spend, in time order. The object is 16 bytes and holds a lone event
-// itself; a busy key takes under 18 bytes an event. No read, write or expiry is
-// linear in the number of events.
+// itself; a busy key typically takes 8 or 9 bytes an event. No read, write or
+// expiry is linear in the number of events.
 //
 // Old events can be merged into steps. A step has the time of its newest
 // member, so nothing in it expires early. Not thread-safe, not even its const
@@ -49,7 +49,6 @@ class EventLog {
   void Prefetch() const;
   void PrefetchEnds() const {
     if (is_long()) as_long().events.PrefetchEnds();
-    if (is_short()) as_short().PrefetchEnds();
   }
 
   // Everything stored.
@@ -95,13 +94,13 @@ class EventLog {
   void RestoreStep(Event step, Time steps_from);
 
  private:
-  using Steps = LongSeries<uint64_t>;
+  using Steps = LongSeries;
   struct Long {
     // If there are any, they are older than the events.
     std::unique_ptr<Steps> steps;
-    LongSeries<uint8_t> events;
-    Time steps_from;
+    LongSeries events;
     std::array<Position, kLanes> event_hints{};
+    Time steps_from;
     std::array<Position, kLanes> step_hints{};
   };
 
@@ -111,6 +110,7 @@ class EventLog {
   static constexpr uint64_t kSingleTag = 1;
   static constexpr uint64_t kLongTag = 2;
   static constexpr uint64_t kWideTag = 4;
+  static constexpr Position kMostShort = kBlockEvents - 1;
 
   bool is_long() const { return (word_ & 3) == kLongTag; }
   bool is_short() const { return (word_ & 3) == 0 && word_ != 0; }
@@ -134,8 +134,9 @@ class EventLog {
     return steps()->oldest() > cutoff && !steps()->has_blocks_to_free();
   }
   void ExpireLong(Time cutoff);
-  void MakeRoom();
-  void MoveTo(Position capacity);
+  Position PushSlowly(Event event);
+  void MakeLong();
+  void Replace(uint64_t word);
 
   Time newest_ = Time::min();
   uint64_t word_ = 0;
@@ -147,15 +148,14 @@ inline void EventLog::Prefetch() const {
   if (!is_short() && !is_long()) return;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   const auto* bytes = reinterpret_cast<const char*>(word_);
-  for (size_t line = 0; line < 3; ++line) PrefetchLine(bytes + 64 * line);
+  for (size_t line = 0; line < 4; ++line) PrefetchLine(bytes + 64 * line);
   if ((word_ & kWideTag) == 0) return;
-  for (size_t line = 3; line < 10; ++line) PrefetchLine(bytes + 64 * line);
+  for (size_t line = 4; line < 8; ++line) PrefetchLine(bytes + 64 * line);
 }
 
 inline EventLog::Footprint EventLog::footprint() const {
-  constexpr size_t kMallocHeader = 8;
   if (is_short()) {
-    return {Count(as_short()), as_short().bytes() + kMallocHeader};
+    return {Count(as_short()), as_short().bytes()};
   }
   if (!is_long()) return {word_ & kSingleTag, 0};
   const Long& log = as_long();
@@ -188,6 +188,7 @@ inline bool EventLog::NewestCounts(Meter meter) const {
 [[gnu::always_inline]] inline void EventLog::Expire(Time cutoff) {
   if (is_long()) {
     Long& log = as_long();
+    log.events.PrefetchEnds();
     if ((log.steps != nullptr && !StepsAreFresh(cutoff)) ||
         !log.events.TryExpire(cutoff)) {
       ExpireLong(cutoff);
@@ -206,18 +207,16 @@ inline bool EventLog::NewestCounts(Meter meter) const {
 
 [[gnu::always_inline]] inline Position EventLog::Push(Event event) {
   Position at = 0;
-  if (word_ == 0 && event.usage.requests == 1) {
+  if (is_long()) {
+    at = as_long().events.end();
+    as_long().events.Push(event);
+  } else if (is_short() && as_short().end() < kMostShort &&
+             as_short().TryPush(event)) {
+    at = as_short().end() - 1;
+  } else if (word_ == 0 && event.usage.requests == 1) {
     word_ = static_cast<uint64_t>(event.usage.tokens) << 1 | kSingleTag;
   } else {
-    if (!is_long() &&
-        (!is_short() || as_short().end() == as_short().capacity())) {
-      MakeRoom();
-    }
-    const auto push = [&](auto& series) {
-      at = series.end();
-      series.Push(event);
-    };
-    is_long() ? push(as_long().events) : push(as_short());
+    at = PushSlowly(event);
   }
   newest_ = event.time;
   return at;

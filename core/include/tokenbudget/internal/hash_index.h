@@ -33,7 +33,9 @@ class HashIndex {
   }
 
   void Prefetch(uint32_t hash) const {
-    PrefetchLine(&SegmentOf(hash).cells[hash % kCells]);
+    const Segment& segment = SegmentOf(hash);
+    PrefetchLine(&segment.cells[hash % kCells]);
+    PrefetchLine(&segment.size);
   }
 
   void Insert(uint32_t hash, SlotId slot);

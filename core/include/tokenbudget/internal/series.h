@@ -56,6 +56,22 @@ Usage Between(const Series& series, Position from, Position to) {
           .requests = Between(series, from, to, Meter::kRequests)};
 }
 
+template <typename Series, typename Visit>
+void ForEachEvent(const Series& series, Visit visit) {
+  const Position from = series.begin();
+  uint64_t tokens = series.tokens_before(from);
+  uint64_t requests = series.requests_before(from);
+  for (Position at = from; at < series.end(); ++at) {
+    const uint64_t tokens_after = series.tokens_before(at + 1);
+    const uint64_t requests_after = series.requests_before(at + 1);
+    visit(Event{series.time(at),
+                {static_cast<int64_t>(tokens_after - tokens),
+                 static_cast<int64_t>(requests_after - requests)}});
+    tokens = tokens_after;
+    requests = requests_after;
+  }
+}
+
 // The first position in [low, high) at which `reached` holds, or `high`. It
 // must hold at every later position too. Costs O(1) when the answer is near
 // `low`, and O(log n) otherwise.
