@@ -1,7 +1,6 @@
 #include "server/journal/files/compactor.h"
 
 #include <gtest/gtest.h>
-#include <sys/resource.h>
 
 #include <atomic>
 #include <chrono>
@@ -17,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-TEST(CompactorTest, StartsOverAtNormalPriorityWhenTheLogOutpacesIt) {
+TEST(CompactorTest, GoesOnCompactingAndLosesNothingWhileTheLogOutpacesIt) {
   const TempDir dir;
   SteppedHost host;
   const JournalOptions options = {.directory = dir.path(), .sync_interval = 1h};
@@ -29,14 +28,13 @@ TEST(CompactorTest, StartsOverAtNormalPriorityWhenTheLogOutpacesIt) {
     Ledger ledger;
     const auto store = Must(Store::Open(options, ledger.state(), host));
     ledger.SetPolicies(policies, store->recorder().Now());
-    const int normal = getpriority(PRIO_PROCESS, 0);
-    std::atomic<bool> hurried = false;
+    std::atomic<int> compactions = 0;
     Compactor compactor(*store, /*log_limit=*/1, [&](const absl::Status& s) {
       EXPECT_TRUE(s.ok()) << s;
-      if (getpriority(PRIO_PROCESS, 0) == normal) hurried = true;
+      ++compactions;
     });
     const auto deadline = std::chrono::steady_clock::now() + 2min;
-    while (!hurried) {
+    while (compactions < 5) {
       ASSERT_LT(std::chrono::steady_clock::now(), deadline);
       Must(ledger.Spend({{&charge, 1}}, store->recorder().Now(), decision));
       ++spent;

@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/ledger/state.h"
-#include "server/journal/files/recovery.h"
 
 namespace tokenbudget::journal {
 namespace {
@@ -18,13 +17,12 @@ constexpr uint64_t kSyncBytes = 1 << 20;
 }  // namespace
 
 absl::StatusOr<uint64_t> WriteSnapshot(const Folder& folder, Seal seal,
-                                       Replay& replay,
-                                       const std::stop_token& stop) {
+                                       Replay& replay, const Pace& pace) {
   const auto fill = [&](FrameWriter& out) {
     uint64_t sequence = 0;
     uint64_t synced_bytes = 0;
     const auto write = [&](std::string_view batch) {
-      if (stop.stop_requested()) return absl::CancelledError();
+      if (pace && !pace(batch.size())) return absl::CancelledError();
       absl::Status status = out.Write(++sequence, seal.sequence, batch);
       if (!status.ok() || out.end() - synced_bytes < kSyncBytes) return status;
       synced_bytes = out.end();
@@ -42,7 +40,7 @@ absl::StatusOr<uint64_t> WriteSnapshot(const Folder& folder, Seal seal,
 }
 
 absl::StatusOr<uint64_t> CompactUpTo(const Folder& folder, Seal seal,
-                                     const std::stop_token& stop) {
+                                     const Pace& pace) {
   absl::StatusOr<History> history = folder.List();
   if (!history.ok()) return history.status();
   std::erase_if(history->segments,
@@ -50,14 +48,14 @@ absl::StatusOr<uint64_t> CompactUpTo(const Folder& folder, Seal seal,
   LedgerState state;
   Replay replay(state);
   const absl::StatusOr<Reading> reading =
-      ReadHistory(folder, *history, replay, stop);
+      ReadHistory(folder, *history, replay, pace);
   if (!reading.ok()) return reading.status();
   if (reading->sequence != seal.sequence) {
     return absl::DataLossError(
         absl::StrCat(folder.SegmentPath(seal.segment - 1),
                      " has lost frames that had been synced"));
   }
-  return WriteSnapshot(folder, seal, replay, stop);
+  return WriteSnapshot(folder, seal, replay, pace);
 }
 
 }  // namespace tokenbudget::journal

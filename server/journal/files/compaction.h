@@ -2,10 +2,10 @@
 #define SERVER_JOURNAL_FILES_COMPACTION_H_
 
 #include <cstdint>
-#include <stop_token>
 
 #include "absl/status/statusor.h"
 #include "server/journal/files/folder.h"
+#include "server/journal/files/recovery.h"
 #include "server/journal/records/replay.h"
 
 namespace tokenbudget::journal {
@@ -21,12 +21,12 @@ struct Seal {
 // nothing.
 absl::StatusOr<uint64_t> WriteSnapshot(const Folder& folder, Seal seal,
                                        Replay& replay,
-                                       const std::stop_token& stop = {});
+                                       const Pace& pace = nullptr);
 
 // Does that with a second state, which it rebuilds from the files. It shares
 // nothing with the ledger or with the writer of later segments.
 absl::StatusOr<uint64_t> CompactUpTo(const Folder& folder, Seal seal,
-                                     const std::stop_token& stop);
+                                     const Pace& pace);
 
 }  // namespace tokenbudget::journal
 

@@ -1,10 +1,12 @@
 #ifndef SERVER_JOURNAL_FILES_COMPACTOR_H_
 #define SERVER_JOURNAL_FILES_COMPACTOR_H_
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <future>
+#include <stop_token>
 #include <thread>
 #include <utility>
 
@@ -16,10 +18,10 @@
 namespace tokenbudget::journal {
 
 // Runs a store's compactions when they are due, each on a thread of its own.
-// One begins at low priority, so that it takes little from calls, and starts
-// over at normal priority if the log outpaces it. There it keeps up, since an
-// effect costs less to replay than it did to serve. Destruction abandons it.
-// One thread at a time.
+// One gives way to other threads at every step, so that it takes little from
+// calls, until the log outpaces it. Then it keeps up, since an effect costs
+// less to replay than it did to serve. Destruction abandons it. One thread at a
+// time.
 class Compactor {
  public:
   // Learns how each compaction ended, on any thread, unless it was abandoned.
@@ -34,16 +36,14 @@ class Compactor {
 
  private:
   void Begin(Duration now);
-  void Launch(bool gently);
+  absl::Status Run(Seal seal, bool trim, const std::stop_token& stop);
 
   Store& store_;
   const Report report_;
   CompactionTrigger trigger_;
   size_t peak_bytes_ = 0;  // Of live state, since the last seal.
   // Of the compaction that is under way.
-  Seal seal_;
-  bool trim_ = false;
-  bool gently_ = false;
+  std::atomic<bool> hurried_ = false;
   std::future<absl::Status> outcome_;
   std::jthread worker_;
 };

@@ -13,6 +13,8 @@ namespace {
 constexpr uint64_t kPageBytes = 4096;
 // Bounds the delay of the one commit that has to sync the zeros.
 constexpr uint64_t kMaxPadBytes = 256 << 10;
+// Zeros for a frame of this size cost more than its sync would save by them.
+constexpr size_t kLargeFrameBytes = 32 << 10;
 // Copying records next to their header saves a write, but costs their memory.
 constexpr size_t kMaxCopyBytes = 256 << 10;
 
@@ -62,7 +64,8 @@ absl::Status FrameWriter::Write(uint64_t sequence, uint64_t synced,
 }
 
 absl::Status FrameWriter::Pad() {
-  if (end_ < size_) return absl::OkStatus();
+  if (end_ < size_ || buffer_.size() >= kLargeFrameBytes)
+    return absl::OkStatus();
   const uint64_t ahead = std::clamp(end_, kPageBytes, kMaxPadBytes);
   const uint64_t size = (end_ + ahead) / kPageBytes * kPageBytes;
   buffer_.assign(size - end_, '\0');

@@ -66,7 +66,8 @@ class FrameWriter {
                      std::string_view batch);
   // If the frames have reached the end of the file, adds zeros for the next
   // ones to overwrite. A sync is cheapest when it has no new size or extent to
-  // record, and blocks from fallocate would still need the latter.
+  // record, and blocks from fallocate would still need the latter. It adds
+  // none after a large frame.
   absl::Status Pad();
 
   File& file() { return file_; }
@@ -76,9 +77,9 @@ class FrameWriter {
  private:
   File file_;
   uint64_t salt_;
-  uint64_t end_;   // Of the frames.
-  uint64_t size_;  // With the zeros after them.
-  std::string buffer_;
+  uint64_t end_;        // Of the frames.
+  uint64_t size_;       // With the zeros after them.
+  std::string buffer_;  // The last write.
 };
 
 }  // namespace tokenbudget::journal

@@ -31,8 +31,8 @@ absl::Status Damage(const std::string& path, uint64_t offset,
 
 class HistoryReader {
  public:
-  HistoryReader(const Folder& folder, Replay& replay, std::stop_token stop)
-      : folder_(folder), replay_(replay), stop_(std::move(stop)) {}
+  HistoryReader(const Folder& folder, Replay& replay, const Pace& pace)
+      : folder_(folder), replay_(replay), pace_(pace) {}
 
   absl::Status ReadSnapshot(uint64_t number) {
     absl::StatusOr<FrameReader> reader = Open(folder_.SnapshotPath(number));
@@ -104,7 +104,7 @@ class HistoryReader {
   }
 
   absl::Status Apply(const Frame& frame) {
-    if (stop_.stop_requested()) return absl::CancelledError();
+    if (pace_ && !pace_(frame.batch->size())) return absl::CancelledError();
     const absl::Status status = replay_.Apply(*frame.batch);
     return status.ok() ? status : Damage(path_, frame.offset, status.message());
   }
@@ -132,7 +132,7 @@ class HistoryReader {
 
   const Folder& folder_;
   Replay& replay_;
-  std::stop_token stop_;
+  const Pace& pace_;
   std::string path_;  // Of the file being read.
   Reading reading_;
   std::optional<std::pair<std::string, uint64_t>> torn_;  // Where it broke.
@@ -172,8 +172,8 @@ absl::Status Rewrite(const File& file, uint64_t begin, uint64_t end) {
 
 absl::StatusOr<Reading> ReadHistory(const Folder& folder,
                                     const History& history, Replay& replay,
-                                    const std::stop_token& stop) {
-  HistoryReader reader(folder, replay, stop);
+                                    const Pace& pace) {
+  HistoryReader reader(folder, replay, pace);
   if (history.snapshot != 0) {
     if (absl::Status s = reader.ReadSnapshot(history.snapshot); !s.ok()) {
       return s;

@@ -1,8 +1,9 @@
 #ifndef SERVER_JOURNAL_FILES_RECOVERY_H_
 #define SERVER_JOURNAL_FILES_RECOVERY_H_
 
+#include <cstddef>
 #include <cstdint>
-#include <stop_token>
+#include <functional>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -12,6 +13,10 @@
 #include "server/journal/records/replay.h"
 
 namespace tokenbudget::journal {
+
+// Long work calls this, unless it is null, with the size of each frame that it
+// comes to. It may pause, and returns false to make the work end as CANCELLED.
+using Pace = std::function<bool(size_t bytes)>;
 
 // What was found in a history's files.
 struct Reading {
@@ -37,7 +42,7 @@ struct Reading {
 // a missing file or any fault in a snapshot.
 absl::StatusOr<Reading> ReadHistory(const Folder& folder,
                                     const History& history, Replay& replay,
-                                    const std::stop_token& stop = {});
+                                    const Pace& pace = nullptr);
 
 // Cuts off the torn tail and makes all that was read durable. Returns a writer
 // for the last segment, of which there must be one.

@@ -81,8 +81,8 @@ absl::StatusOr<Seal> Store::SealLog() {
   return Seal{.segment = ++segment_, .sequence = *last};
 }
 
-absl::Status Store::Compact(Seal seal, const std::stop_token& stop) {
-  const absl::StatusOr<uint64_t> bytes = CompactUpTo(folder_, seal, stop);
+absl::Status Store::Compact(Seal seal, const Pace& pace) {
+  const absl::StatusOr<uint64_t> bytes = CompactUpTo(folder_, seal, pace);
   if (!bytes.ok()) return bytes.status();
   snapshot_bytes_ = *bytes;
   sealed_bytes_ = 0;

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <stop_token>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -41,7 +40,7 @@ class Store {
   // A compaction is these two in turn, and compactions must not overlap. Only
   // the first takes a lock that commits need.
   absl::StatusOr<Seal> SealLog();
-  absl::Status Compact(Seal seal, const std::stop_token& stop = {});
+  absl::Status Compact(Seal seal, const Pace& pace = nullptr);
 
   // Records the time and syncs. No group may be ended afterwards.
   absl::Status Close();

@@ -17,12 +17,14 @@ namespace tokenbudget::journal {
 static_assert(std::endian::native == std::endian::little,
               "fixed-width numbers are stored as they are in memory");
 
+inline constexpr size_t kMaxVarintBytes = 10;
+
 // A growing buffer that keeps its memory when it is cleared, unless a burst
 // made it large.
 class ByteWriter {
  public:
   // Seven bits a byte, lowest first. A negative number takes ten bytes.
-  void Varint(uint64_t number) {
+  [[gnu::always_inline]] void Varint(uint64_t number) {
     char* const begin = Room(kMaxVarintBytes);
     char* out = begin;
     for (; number >= 0x80; number >>= 7) {
@@ -39,7 +41,7 @@ class ByteWriter {
     Raw(text);
   }
   void Raw(std::string_view bytes) {
-    std::ranges::copy(bytes, Room(bytes.size()));
+    bytes.copy(Room(bytes.size()), bytes.size());
     size_ += bytes.size();
   }
 
@@ -50,12 +52,15 @@ class ByteWriter {
   }
 
  private:
-  static constexpr size_t kMaxVarintBytes = 10;
   static constexpr size_t kMaxKeptBytes = 2 << 20;
 
   char* Room(size_t count) {
-    if (buffer_.size() - size_ < count) buffer_.resize(2 * size_ + count);
+    if (buffer_.size() - size_ < count) [[unlikely]]
+      Grow(count);
     return buffer_.data() + size_;
+  }
+  [[gnu::noinline]] void Grow(size_t count) {
+    buffer_.resize(2 * size_ + count);
   }
 
   std::string buffer_;
@@ -71,12 +76,13 @@ class ByteReader {
   template <typename Unsigned = uint64_t>
   Unsigned Varint() {
     uint64_t number = 0;
-    for (int shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
-      const auto byte = static_cast<uint8_t>(rest_.front());
-      rest_.remove_prefix(1);
-      number |= uint64_t{byte & 0x7fU} << shift;
+    const size_t most = std::min(rest_.size(), kMaxVarintBytes);
+    for (size_t i = 0; i < most; ++i) {
+      const auto byte = static_cast<uint8_t>(rest_[i]);
+      number |= uint64_t{byte & 0x7fU} << (7 * i);
       if (byte >= 0x80) continue;
       if (number > std::numeric_limits<Unsigned>::max()) break;
+      rest_.remove_prefix(i + 1);
       return static_cast<Unsigned>(number);
     }
     Fail();

@@ -89,7 +89,7 @@ void Replay::WarmCache() const {
     if (const auto* charged = std::get_if<effect::Charged>(&effect)) {
       keys[count++] = charged->key;
     } else if (const auto* id = std::get_if<effect::Remembered>(&effect)) {
-      state_.FindReceipt(id->scoped_id, now);
+      state_.PrefetchReceipt(id->scoped_id);
     }
   }
   state_.Prefetch({keys.data(), count});
