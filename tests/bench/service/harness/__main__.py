@@ -3,17 +3,21 @@
 It builds no peer, and leaves out those it is not given. A file PROGRAM.version beside a peer's
 program gives its version for the report. The exit status is 1 if a trial failed, whatever the
 targets say.
+
+`soak`, in place of rows, loads a cluster at a moderate rate, and fails if a call does or if etcd's
+database or a node's memory keeps growing.
 """
 
 import argparse
 import os
+import shutil
 import signal
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import chart, costs, facts, report, rows
+from . import chart, costs, facts, report, rows, soak
 from .results import Results
 from .servers import PEER_PROGRAMS
 from .stage import Rig, Stage, TrialError
@@ -32,6 +36,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--trace", type=Path, metavar="CSV", help="an Azure LLM inference trace, for the costs")
     add("--runs", type=int, help="how often to measure each figure (default 3)")
     add("--seconds", type=float, help="how long, after the warm-up (default 1)")
+    add("--minutes", type=float, default=soak.MINUTES, help="of the soak (default %(default)s)")
     add("--quick", action="store_true", help="one short run, and tail rows a tenth the size")
     add("--out", type=Path, metavar="FOLDER", help="for the report and, meanwhile, the journals")
     return parser
@@ -48,6 +53,8 @@ def find_peers(args: argparse.Namespace) -> dict[str, Path]:
             peers[name] = path.absolute()
         elif args.peers and (args.peers / program).is_file():
             peers[name] = args.peers.absolute() / program
+    if etcd := shutil.which("etcd"):
+        peers["etcd"] = Path(etcd).absolute()
     return peers
 
 
@@ -98,20 +105,23 @@ def main() -> int:
     args = parser.parse_intermixed_args()
     runs = args.runs if args.runs is not None else 1 if args.quick else 3
     seconds = args.seconds if args.seconds is not None else 0.3 if args.quick else 1
+    soaks = args.rows == ["soak"]
     cores = sorted(os.sched_getaffinity(0))
     out = (args.out or args.build / "bench/service").absolute()
     try:
-        if runs < 1 or not seconds > 0:
-            raise ValueError("--runs and --seconds must be above zero")
+        if runs < 1 or not seconds > 0 or not args.minutes >= 1:
+            raise ValueError("--runs and --minutes must be at least 1, and --seconds above zero")
         if len(cores) < 2:
             raise ValueError("the servers and the load need a core each")
-        chosen, peers = rows.select(args.rows), find_peers(args)
+        chosen, peers = [] if soaks else rows.select(args.rows), find_peers(args)
+        if "etcd" not in peers and (soaks or any(row.ours.needs for row in chosen)):
+            raise ValueError("a cluster needs etcd on the PATH, where ./dev bench puts it")
         tokens = costs.from_trace(args.trace) if args.trace else costs.seeded()
         out.mkdir(parents=True, exist_ok=True)
         journal = facts.disk(out)
     except (OSError, ValueError) as error:
         parser.error(str(error))
-    if lacking := [name for name in PEER_PROGRAMS if name not in peers]:
+    if chosen and (lacking := [name for name in PEER_PROGRAMS if name not in peers]):
         say(f"leaving out the peers that were not given: {', '.join(lacking)}")
 
     # Unwinding stops the servers.
@@ -123,6 +133,8 @@ def main() -> int:
         rig = Rig(args.build, peers, Path(scratch), cores[-1], cores[0], seconds, scale)
         os.sched_setaffinity(0, [rig.load_core])
         rig.write_files(tokens)
+        if soaks:
+            return 0 if soak.run(rig, args.minutes, out / "soak.md", say) else 1
         source = (
             f"from {args.trace.name}" if args.trace else "seeded log-normal, for want of --trace"
         )

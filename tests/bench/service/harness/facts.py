@@ -58,4 +58,6 @@ def describe(rig: Rig, runs: int, costs: str, journal: str) -> dict[str, str]:
         facts["Scale"] = f"the tail rows use {rig.scale:.0%} of the sizes in their titles"
     for name in PEER_PROGRAMS:
         facts[name] = _version(rig.peers[name]) if name in rig.peers else "not given, so left out"
+    if "etcd" in rig.peers:
+        facts["etcd"] = _output(rig.peers["etcd"], "--version").splitlines()[0].split()[-1]
     return facts

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict
 
+from .cluster import OUTAGE
 from .results import Results, Spread, Standing
 from .rows import Row
 from .trials import Trial
@@ -42,17 +43,20 @@ def _verdict(standing: Standing) -> str:
 
 def _target_line(row: Row, results: Results) -> list[str]:
     bound = "at least" if row.metric.more_is_better else "at most"
-    target = "none" if row.target is None else f"{bound} {row.target:g}"
+    target = "none" if row.target is None else f"{bound} {row.target:,g}"
     standing = results.standing(row)
     if standing is None:
         return [row.name, "", "", "", "", target, "not measured"]
-    rival = standing.rival
+    ours = f"{_ranged(standing.ours)} {row.metric.unit}{_mark(row.ours, results)}"
+    rival, theirs, ratio = standing.rival, standing.theirs, standing.ratio
+    if rival is None or theirs is None or ratio is None:
+        return [row.name, ours, "", "", "", f"{target} in every run", _verdict(standing)]
     return [
         row.name,
-        f"{_number(standing.ours)} {row.metric.unit}{_mark(row.ours, results)}",
+        ours,
         rival.workload if rival.contender == row.ours.contender else rival.contender,
-        _number(standing.theirs) + _mark(rival, results),
-        _ranged(standing.ratio),
+        _number(theirs) + _mark(rival, results),
+        _ranged(ratio),
         target,
         _verdict(standing),
     ]
@@ -62,9 +66,13 @@ def _trial_line(trial: Trial, results: Results) -> dict[str, str]:
     def middle(name: str) -> float:
         return results.spread(trial, name).median
 
-    return {
-        "Server": trial.contender,
-        "Runs": str(len(results.samples[trial])),
+    line = {"Server": trial.contender, "Runs": str(len(results.samples[trial]))}
+    if trial.workload == OUTAGE.title:
+        return line | {
+            "Longest gap, s": _ranged(results.spread(trial, "gap_s")),
+            "Calls UNAVAILABLE": _ranged(results.spread(trial, "unavailable")),
+        }
+    return line | {
         "Decisions/s": _ranged(results.spread(trial, "per_second")) + _mark(trial, results),
         "Accepted": f"{middle('accepted'):.1%}",
         "CPU us each": _number(middle("cpu_us")),
@@ -108,7 +116,7 @@ def as_json(facts: dict[str, str], rows: list[Row], results: Results) -> str:
         standing = results.standing(row)
         if standing is None:
             return {**entry, "met": None}
-        return {**entry, **asdict(standing), "rival": name(standing.rival)}
+        return {**entry, **asdict(standing), "rival": standing.rival and name(standing.rival)}
 
     document = {
         "facts": facts,

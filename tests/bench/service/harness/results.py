@@ -26,10 +26,11 @@ class Spread:
 
 @dataclass(frozen=True)
 class Standing:
-    ours: float
-    rival: Trial
-    theirs: float
-    ratio: Spread
+    ours: Spread
+    # These three are None in a row that stands against none.
+    rival: Trial | None
+    theirs: float | None
+    ratio: Spread | None
     met: bool | None  # None without a target.
     unmeasured: list[str]  # Rivals that might have been better.
 
@@ -50,18 +51,26 @@ class Results:
         """None unless both sides were measured. Each ratio is of two figures from one run."""
         name, more_is_better = row.metric.field, row.metric.more_is_better
         rivals = [trial for trial in row.against if trial in self.samples]
-        if row.ours not in self.samples or not rivals:
+        if row.ours not in self.samples or (row.against and not rivals):
             return None
         best = max if more_is_better else min
+        figure = self.spread(row.ours, name)
+
+        def meets(value: float) -> bool | None:
+            return None if row.target is None else best(value, row.target) == value
+
+        if not row.against:
+            worst = figure.least if more_is_better else figure.most
+            return Standing(figure, None, None, None, meets(worst), [])
         rival = best(rivals, key=lambda trial: self.spread(trial, name).median)
         # In the middle of a run, one side has a sample more.
         pairs = zip(self.samples[row.ours], self.samples[rival], strict=False)
         ratio = Spread.of([ours[name] / theirs[name] for ours, theirs in pairs])
         return Standing(
-            ours=self.spread(row.ours, name).median,
+            ours=figure,
             rival=rival,
             theirs=self.spread(rival, name).median,
             ratio=ratio,
-            met=None if row.target is None else best(ratio.median, row.target) == ratio.median,
+            met=meets(ratio.median),
             unmeasured=[trial.contender for trial in row.against if trial not in self.samples],
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from . import scenarios
+from . import cluster, scenarios
 from .trials import (
     BATCH,
     EMPTY,
@@ -10,14 +10,19 @@ from .trials import (
     LATENCY,
     OTHER_WORKLOADS,
     PEERS,
+    RATELIMIT,
     VALKEY,
     ZIPF,
+    Contender,
     Trial,
     Workload,
     ours,
     steady,
     with_in_flight,
 )
+
+# By default, Envoy lets a request through unmetered after this long.
+ENVOY_TIMEOUT_US = 20_000
 
 
 @dataclass(frozen=True)
@@ -30,13 +35,17 @@ class Metric:
 SPEED = Metric("per_second", "decisions/s", more_is_better=True)
 P99 = Metric("p99_us", "us at p99", more_is_better=False)
 P999 = Metric("p999_us", "us at p99.9", more_is_better=False)
+GAP = Metric("gap_s", "s without a decision", more_is_better=False)
 MEMORY = Metric("bytes_per_spend", "B a spend", more_is_better=False)
 PEAK_MEMORY = Metric("peak_bytes_per_spend", "B a spend at the peak", more_is_better=False)
 
 
 @dataclass(frozen=True)
 class Row:
-    """Our figure, divided by the best of those it stands against."""
+    """Our figure, divided by the best of those it stands against.
+
+    If it stands against none, the target is for the figure itself, in its worst run.
+    """
 
     name: str
     ours: Trial
@@ -125,6 +134,36 @@ def _memory_rows() -> list[Row]:
     ]
 
 
+def _cluster_rows() -> list[Row]:
+    def beside_ratelimit(
+        name: str, workload: Workload, contender: Contender, target: float | None
+    ) -> Row:
+        rivals = [steady(workload, RATELIMIT)]
+        return Row(f"cluster/{name}", steady(workload, contender), rivals, target)
+
+    routes = {
+        "": cluster.Route(),
+        "-owner": cluster.Route(to_owner=True),
+        "-partitions": cluster.Route(partitions=cluster.NODES),
+    }
+    envoy = cluster.contender("envoy", routes[""])
+    batch = cluster.contender("batch", routes["-owner"], BATCH)
+    paced = steady(cluster.PACED, envoy)
+    return [
+        *(
+            beside_ratelimit(call + suffix, cluster.USUAL, cluster.contender(call, route), 2)
+            for call in ("envoy", "spend")
+            for suffix, route in routes.items()
+        ),
+        beside_ratelimit("envoy-deep", cluster.DEEP, envoy, 2),
+        beside_ratelimit("batch", cluster.USUAL, batch, None),
+        Row("cluster/latency", paced, [steady(cluster.PACED, RATELIMIT)], None, P99),
+        Row("cluster/timeout", paced, [], ENVOY_TIMEOUT_US, P99),
+        Row("cluster/crash", cluster.CRASH, [], 5, GAP),
+        Row("cluster/stop", cluster.STOP, [], 0.5, GAP),
+    ]
+
+
 ROWS = [
     *_gateway_rows("gateway", ZIPF, 2),
     *_bulk_rows(),
@@ -133,6 +172,7 @@ ROWS = [
     *_latency_rows(),
     *_memory_rows(),
     *(row for name, load in OTHER_WORKLOADS.items() for row in _gateway_rows(name, load, 1)),
+    *_cluster_rows(),
 ]
 
 

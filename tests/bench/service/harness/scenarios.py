@@ -21,6 +21,7 @@ from .trials import (
     VALKEY,
     ZIPF,
     Contender,
+    Ports,
     Trial,
     drive,
     ours,
@@ -37,7 +38,7 @@ COMPACTION_SECONDS = 5
 
 
 def fill(
-    stage: Stage, port: int, filler: Contender, prefix: str, spends: int, *, own_keys: bool
+    stage: Stage, port: Ports, filler: Contender, prefix: str, spends: int, *, own_keys: bool
 ) -> Sample:
     """Spends as fast as it can, on Zipf's keys or on a key for each spend."""
     calls = spends // filler.batch
@@ -80,7 +81,7 @@ def _reload(stage: Stage) -> Sample:
     limits = itertools.count(ROOMY_LIMIT + 1)
 
     def reload() -> None:
-        servers.write_budgetd_config(stage, next(limits))
+        servers.write_budgetd_config(stage, Setup(next(limits)))
         stage.servers[0].send_signal(signal.SIGHUP)
 
     sample = drive(stage, port, UNARY, LATENCY, reload)

@@ -4,10 +4,11 @@ Each function returns the port to call.
 """
 
 import socket
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .stage import HOST, Stage, flags, free_ports
+from .stage import HOST, Process, Stage, flags, free_ports, metric
 
 # The peers' programs, by the names of their options.
 PEER_PROGRAMS = {
@@ -41,23 +42,60 @@ class Setup:
     limit: int
     tls: bool = False
     mostly_denied: bool = False
+    # Only budgetd heeds these two.
+    window_ms: int = WINDOW_SECONDS * 1000
+    partitions: int = 1
 
 
-def write_budgetd_config(stage: Stage, limit: int) -> Path:
-    def policy(seconds: int, *keys: str) -> dict[str, object]:
-        limits = [{"name": "tokens", "tokens": limit, "window": f"{seconds}s"}]
+def write_budgetd_config(stage: Stage, setup: Setup) -> Path:
+    def policy(window: str, *keys: str) -> dict[str, object]:
+        limits = [{"name": "tokens", "tokens": setup.limit, "window": window}]
         return {"limits": limits, "keys": keys} if keys else {"limits": limits}
 
+    domain = {"charge": "on_request"}
+    if setup.partitions > 1:
+        domain["partition_by"] = DESCRIPTOR_KEY
     config = {
         "default_policy": "steady",
         "policies": {
-            "steady": policy(WINDOW_SECONDS),
-            "held": policy(HELD_SECONDS, "held/*"),
-            "burst": policy(BURST_SECONDS, "burst/*"),
+            "steady": policy(f"{setup.window_ms}ms"),
+            "held": policy(f"{HELD_SECONDS}s", "held/*"),
+            "burst": policy(f"{BURST_SECONDS}s", "burst/*"),
         },
-        "envoy": {"domains": {DOMAIN: {"charge": "on_request"}}},
+        "envoy": {"domains": {DOMAIN: domain}},
     }
     return stage.write("config/budgetd.yaml", config)
+
+
+@dataclass(frozen=True)
+class Node:
+    """A running budgetd."""
+
+    process: Process
+    ports: dict[str, int]  # By door: main, gateway and http.
+
+    def metric(self, name: str) -> float:
+        return metric(self.ports["http"], name)
+
+
+def start_node(
+    stage: Stage, config: Path, env: Mapping[str, object] | None = None, **options: object
+) -> Node:
+    ports = dict(zip(["main", "gateway", "http"], free_ports(3), strict=True))
+    words = flags(
+        "--",
+        config=config,
+        listen=f"{HOST}:{ports['main']}",
+        gateway_listen=f"{HOST}:{ports['gateway']}",
+        http_listen=f"{HOST}:{ports['http']}",
+        # Room for 128 full batches, and for a stall to show as latency instead of as refusals.
+        queue_depth=2**18,
+        **options,
+    )
+    process = stage.start([stage.rig.build / "bin/budgetd", *words], list(ports.values()), env)
+    if not options.get("tls_cert"):
+        stage.http_ports.append(ports["http"])
+    return Node(process, ports)
 
 
 def budgetd(
@@ -69,28 +107,19 @@ def budgetd(
     slow_sync: bool = False,
     compact_after: int | None = None,
 ) -> int:
-    """`door` is main, gateway or http."""
+    """A single server."""
     rig = stage.rig
-    ports = dict(zip(dict.fromkeys(["main", "http", door]), free_ports(3), strict=False))
-    address = {name: f"{HOST}:{port}" for name, port in ports.items()}
-    options = flags(
-        config=write_budgetd_config(stage, setup.limit),
-        listen=address["main"],
-        gateway_listen=address.get("gateway"),
-        http_listen=address["http"],
+    node = start_node(
+        stage,
+        write_budgetd_config(stage, setup),
+        {"LD_PRELOAD": rig.program("libslow_sync.so")} if slow_sync else {},
         data_dir=durable and stage.folder / "data",
         in_memory=not durable,
         compact_after=compact_after,
-        # Room for 128 full batches, and for a stall to show as latency instead of as refusals.
-        queue_depth=2**18,
         tls_cert=setup.tls and rig.certificate,
         tls_key=setup.tls and rig.key,
     )
-    env = {"LD_PRELOAD": rig.program("libslow_sync.so")} if slow_sync else {}
-    stage.start([rig.build / "bin/budgetd", *options], list(ports.values()), env)
-    if not setup.tls:
-        stage.http_ports.append(ports["http"])
-    return ports[door]
+    return node.ports[door]
 
 
 def empty(stage: Stage, _: Setup) -> int:

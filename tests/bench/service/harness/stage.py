@@ -109,8 +109,10 @@ def fetch(port: int, path: str, body: object = None) -> str:
 
 def metric(port: int, name: str) -> float:
     """The sum of a Prometheus metric's series."""
-    values = re.findall(rf"^{name}(?:{{.*}})? (\S+)$", fetch(port, "/metrics"), re.MULTILINE)
-    return sum(map(float, values))
+    text = fetch(port, "/metrics")
+    if f"# TYPE {name} " not in text:
+        raise TrialError(f"the server on port {port} has no metric {name}")
+    return sum(map(float, re.findall(rf"^{name}(?:{{.*}})? (\S+)$", text, re.MULTILINE)))
 
 
 def memory_mib(processes: Iterable[Process], field: str = "VmRSS") -> float:

@@ -15,6 +15,9 @@ FIXED_RATE = 10_000
 # At the gateway port's full speed, the journal compacts about once in this many runs' time.
 COMPACTION_RUNS = 5
 
+# Where to call. Connections take several in turn.
+Ports = int | list[int]
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -32,7 +35,7 @@ class Contender:
     """A server and a way to call it."""
 
     title: str
-    start: Callable[[Stage, Setup], int]
+    start: Callable[[Stage, Setup], Ports]
     api: str | None  # None for the client library.
     needs: tuple[str, ...] = ()
     batch: int = 1
@@ -51,14 +54,12 @@ class Workload:
     tls: bool = False
     rate: int = 0
     mostly_denied: bool = False
+    length: float = 1  # In runs' times.
     spans_compaction: bool = False  # A contender that compacts is measured until it has.
 
 
-def ours(
-    call: str, door: str, *, durable: bool = True, slow_sync: bool = False, batch: int = 1
-) -> Contender:
-    """`call` is a key of the table below."""
-    api, name = {
+def api_and_name(call: str, batch: int) -> tuple[str | None, str]:
+    return {
         "spend": ("spend", "Spend"),
         "envoy": ("envoy", "ShouldRateLimit"),
         "batch": ("batch", f"Batch of {batch}"),
@@ -66,6 +67,13 @@ def ours(
         "http": ("http", "POST /v1/spend"),
         "client": (None, "client library"),
     }[call]
+
+
+def ours(
+    call: str, door: str, *, durable: bool = True, slow_sync: bool = False, batch: int = 1
+) -> Contender:
+    """A single server."""
+    api, name = api_and_name(call, batch)
     storage = "2 ms syncs" if slow_sync else "durable" if durable else "in memory"
     port = "" if door == "http" else f" {door} port,"
     start = partial(servers.budgetd, door=door, durable=durable, slow_sync=slow_sync)
@@ -76,9 +84,10 @@ def ours(
 
 EMPTY = Contender("Empty handler on the gRPC library", servers.empty, "spend")
 VALKEY = Contender("Valkey with Lua", servers.valkey, "valkey", ("valkey",))
+RATELIMIT = Contender("envoyproxy/ratelimit", servers.ratelimit, "envoy", ("ratelimit", "valkey"))
 GRPC_PEERS = [
     Contender("Limitador", servers.limitador, "envoy", ("limitador",), has_tls=False),
-    Contender("envoyproxy/ratelimit", servers.ratelimit, "envoy", ("ratelimit", "valkey")),
+    RATELIMIT,
     Contender("Gubernator", servers.gubernator, "gubernator", ("gubernator",)),
     Contender(
         "throttlecrab", servers.throttlecrab, "throttlecrab", ("throttlecrab",), has_tls=False
@@ -87,7 +96,8 @@ GRPC_PEERS = [
 PEERS = [*GRPC_PEERS, VALKEY]
 
 ZIPF = Workload("100,000 keys", spans_compaction=True)
-LATENCY = Workload(f"100,000 keys at {FIXED_RATE:,} calls/s", rate=FIXED_RATE)
+# A tail needs more calls than a mean does.
+LATENCY = Workload(f"100,000 keys at {FIXED_RATE:,} calls/s", rate=FIXED_RATE, length=3)
 OTHER_WORKLOADS = {
     "hot": Workload("One hot key", keys=1),
     "churn": Workload(
@@ -107,15 +117,14 @@ def with_in_flight(in_flight: int, connections: int) -> Workload:
 
 def drive(
     stage: Stage,
-    port: int,
+    port: Ports,
     contender: Contender,
     workload: Workload,
     meanwhile: Callable[[], None] | None = None,
     **changes: object,
 ) -> Sample:
     """Loads a running server. `changes` are flags of the load program."""
-    # The tail of a fixed rate needs more calls than a mean does.
-    seconds = stage.rig.seconds * (3 if workload.rate else 1)
+    seconds = stage.rig.seconds * workload.length
     if workload.spans_compaction and contender.compacts:
         seconds *= COMPACTION_RUNS
     values: dict[str, object] = {

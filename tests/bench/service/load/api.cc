@@ -24,22 +24,27 @@ Field Required(std::string_view message, uint32_t number,
 
 // TokenBudget.
 
-Fields SpendRequest(const Spend& spend) {
-  return Fields().Add(1, spend.key).Add(2, spend.cost);
+Fields SpendRequest(const Spend& spend, const Options& options) {
+  Fields request = Fields().Add(1, spend.key).Add(2, spend.cost);
+  if (options.request_ids) request.Add(4, absl::StrCat("id-", spend.turn));
+  return request;
 }
 
-std::string EncodeSpend(Traffic& traffic, const Options&) {
-  return GrpcFrame(SpendRequest(traffic.Next()).bytes());
+std::string EncodeSpend(Traffic& traffic, const Options& options) {
+  return GrpcFrame(SpendRequest(traffic.Next(), options).bytes());
 }
 
-int SpendAccepted(std::string_view reply, const Options&) {
+int SpendAccepted(std::string_view reply, const Options& options) {
+  if (options.request_ids && FindField(reply, /*replayed*/ 5)) {
+    Fail("a reply is no fresh decision");
+  }
   return Required(reply, 1, "accepted").value != 0 ? 1 : 0;
 }
 
 std::string EncodeBatch(Traffic& traffic, const Options& options) {
   Fields batch;
   for (int i = 0; i < options.batch; ++i) {
-    batch.Add(1, Fields().Add(1, SpendRequest(traffic.Next())));
+    batch.Add(1, Fields().Add(1, SpendRequest(traffic.Next(), options)));
   }
   return GrpcFrame(batch.Add(/*omit_limits*/ 2, 1).bytes());
 }

@@ -24,7 +24,7 @@ std::vector<Spend> DrawCycle(const Options& options) {
 
 Client Connect(const Options& options) {
   ClientOptions client_options;
-  client_options.server = absl::StrCat("127.0.0.1:", options.port);
+  client_options.server = absl::StrCat("127.0.0.1:", options.ports.front());
   client_options.omit_limits = true;
   absl::StatusOr<Client> client = Client::Create(client_options);
   if (!client.ok()) Fail(client.status());

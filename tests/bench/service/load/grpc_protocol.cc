@@ -15,6 +15,7 @@ namespace {
 
 constexpr size_t kPrefixBytes = 5;  // A compression flag and a length.
 constexpr int32_t kWindowBytes = 1 << 30;
+constexpr std::string_view kUnavailable = "14";
 
 std::string_view View(const uint8_t* data, size_t size) {
   return {reinterpret_cast<const char*>(data), size};
@@ -55,6 +56,12 @@ struct Call {
   std::string status_message;
   Time due;
 };
+
+void RequireOk(const Call& call) {
+  if (call.status == "0") return;
+  Fail("a call failed with gRPC status '", call.status,
+       "': ", call.status_message);
+}
 
 // What unary calls and a stream share.
 class Grpc : public Protocol {
@@ -119,7 +126,7 @@ class Grpc : public Protocol {
   // All of `call.unsent` is on its way. Returns whether the request ends.
   virtual bool Sent(Call& call) = 0;
   virtual void Received(Call&) {}
-  // The call ended with status OK.
+  // The call ended with a status.
   virtual void Closed(Call& call) = 0;
 
   static Call& CallOf(nghttp2_session* session, int32_t stream) {
@@ -165,10 +172,6 @@ class Grpc : public Protocol {
     if (error != NGHTTP2_NO_ERROR) {
       Fail("a call was reset: ", nghttp2_http2_strerror(error));
     }
-    if (call.status != "0") {
-      Fail("a call failed with gRPC status '", call.status,
-           "': ", call.status_message);
-    }
     static_cast<Grpc*>(self)->Closed(call);
     return 0;
   }
@@ -197,11 +200,15 @@ class Unary final : public Grpc {
   bool Sent(Call&) override { return true; }
 
   void Closed(Call& call) override {
+    idle_.push_back(&call);
+    if (setup_.on_unavailable && call.status == kUnavailable) {
+      return setup_.on_unavailable();
+    }
+    RequireOk(call);
     std::string_view frames = call.received;
     const std::optional<std::string_view> reply = TakeMessage(frames);
     if (!reply || !frames.empty()) Fail("a reply is not exactly one message");
     setup_.on_reply(*reply, call.due);
-    idle_.push_back(&call);
   }
 
   std::deque<Call> calls_;
@@ -240,7 +247,10 @@ class Stream final : public Grpc {
     call.received.erase(0, call.received.size() - frames.size());
   }
 
-  void Closed(Call&) override { Fail("the server ended the stream"); }
+  void Closed(Call& call) override {
+    RequireOk(call);
+    Fail("the server ended the stream");
+  }
 
   Call call_;
   const int32_t id_;

@@ -8,7 +8,9 @@ namespace {
 
 // Adds the flags that both programs take, and parses.
 void Parse(CLI::App& app, Options& o, int argc, char** argv) {
-  app.add_option("--port", o.port, "The server's port on 127.0.0.1")
+  app.add_option(
+         "--port", o.ports,
+         "The servers' ports on 127.0.0.1, which connections take in turn")
       ->required();
   app.add_option("--server-pids", o.server_pids,
                  "The processes whose CPU time is the server's");
@@ -59,6 +61,14 @@ Options ParseWireOptions(int argc, char** argv) {
   app.add_option("--rate", o.rate,
                  "Calls a second, however many are in flight (open loop)")
       ->check(CLI::NonNegativeNumber);
+  app.add_flag(
+      "--naps", o.naps,
+      "In an open loop, sleep up to 1 ms at a time instead of spinning");
+  app.add_flag(
+      "--request-ids", o.request_ids,
+      "For spend, batch and stream: give each spend of the cycle its own id");
+  app.add_flag("--outage", o.outage,
+               "Count a unary call that is UNAVAILABLE, instead of failing");
   app.add_option("--calls", o.calls, "Stop early after this many calls")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--limit", o.limit, "For an API whose calls carry the limit");

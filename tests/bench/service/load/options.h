@@ -9,7 +9,7 @@ namespace tokenbudget::bench {
 
 // What a load program is asked to do. `--help` describes each field.
 struct Options {
-  uint16_t port = 0;
+  std::vector<uint16_t> ports;
   std::vector<int> server_pids;
   int in_flight = 128;
   double warmup_seconds = 1;
@@ -26,6 +26,9 @@ struct Options {
   int connections = 4;
   int batch = 1;
   double rate = 0;
+  bool naps = false;
+  bool request_ids = false;
+  bool outage = false;
   int64_t calls = 0;
   int64_t limit = 0;
   int window_seconds = 1;

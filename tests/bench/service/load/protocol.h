@@ -20,6 +20,8 @@ class Protocol {
     bool tls = false;
     // Gets a reply's payload and its request's `due`. It must not call Send.
     std::function<void(std::string_view reply, Time due)> on_reply;
+    // If set, a unary call that is UNAVAILABLE goes here and fails no run.
+    std::function<void()> on_unavailable;
   };
 
   virtual ~Protocol() = default;

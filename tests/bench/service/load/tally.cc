@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ctime>
+#include <utility>
 
 #include "absl/strings/str_format.h"
 #include "tests/bench/service/load/fail.h"
@@ -48,7 +49,9 @@ Tally::Reading Tally::Read(Time time) const {
 
 void Tally::Add(Time due, Time now, int accepted) {
   if (due >= warm_) latencies_.push_back(now - due);
-  if (now < warm_ || last_) return;
+  if (now < warm_) return;
+  longest_gap_ = std::max(longest_gap_, now - std::exchange(decided_, now));
+  if (last_) return;
   if (!first_) first_ = Read(warm_);
   if (now >= end_) {
     last_ = Read(end_);
@@ -63,6 +66,7 @@ std::string Tally::FinishAsJson() {
     Fail("no call was both made and answered in the time measured");
   }
   if (!last_) last_ = Read(std::min(Clock::now(), end_));
+  const Seconds gap = std::max(longest_gap_, last_->time - decided_);
   std::ranges::sort(latencies_);
   const auto percentile = [&](double share) {
     const double rank =
@@ -75,12 +79,14 @@ std::string Tally::FinishAsJson() {
   return absl::StrFormat(
       R"({"decisions": %d, "per_second": %.1f, "accepted": %.5f, )"
       R"("cpu_us": %.3f, "load_cpu_us": %.3f, "load_busy": %.3f, )"
-      R"("p50_us": %.1f, "p99_us": %.1f, "p999_us": %.1f, "max_us": %.1f})",
+      R"("p50_us": %.1f, "p99_us": %.1f, "p999_us": %.1f, "max_us": %.1f, )"
+      R"("gap_s": %.4f, "unavailable": %d})",
       decisions_, decisions / elapsed.count(),
       static_cast<double>(accepted_) / decisions,
       Microseconds(last_->server_cpu - first_->server_cpu) / decisions,
       Microseconds(own_cpu) / decisions, own_cpu / elapsed, percentile(0.5),
-      percentile(0.99), percentile(0.999), percentile(1));
+      percentile(0.99), percentile(0.999), percentile(1), gap.count(),
+      unavailable_);
 }
 
 }  // namespace tokenbudget::bench

@@ -28,6 +28,8 @@ class Tally {
 
   // A checked reply with `options.batch` decisions, read at `now`.
   void Add(Time due, Time now, int accepted);
+  // A call that was refused. It is no decision, and ends no gap between them.
+  void AddUnavailable() { ++unavailable_; }
 
   // Call it once, after the last reply.
   std::string FinishAsJson();
@@ -49,6 +51,9 @@ class Tally {
   std::optional<Reading> last_;
   int64_t decisions_ = 0;
   int64_t accepted_ = 0;
+  int64_t unavailable_ = 0;
+  Time decided_ = warm_;  // When the latest decision came.
+  Clock::duration longest_gap_{};
   // A vector would pause the load whenever it grew.
   std::deque<Clock::duration> latencies_;
 };

@@ -41,7 +41,7 @@ Spend Traffic::Next() {
   const size_t key =
       options_.keys_in_turn ? turn % options_.keys : zipf_(random_);
   return {absl::StrCat(options_.key_prefix, absl::Dec(key, absl::kZeroPad8)),
-          costs_[turn % costs_.size()]};
+          costs_[turn % costs_.size()], turn};
 }
 
 }  // namespace tokenbudget::bench

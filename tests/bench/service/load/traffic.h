@@ -14,6 +14,7 @@ namespace tokenbudget::bench {
 struct Spend {
   std::string key;
   int64_t cost = 0;
+  size_t turn = 0;
 };
 
 // The spends of a workload. The same options give the same sequence, whatever

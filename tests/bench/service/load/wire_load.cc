@@ -81,18 +81,30 @@ class Generator {
   bool open_loop() const { return options_.rate > 0; }
 
   void Connect() {
-    Connection& connection =
-        connections_.emplace_back(options_.port, tls_.get());
-    connection.protocol = api_.connect(
-        {.path = std::string(api_.path),
-         .tls = tls_ != nullptr,
-         .on_reply = [this, &connection](std::string_view reply, Time due) {
-           tally_->Add(due, now_, api_.accepted(reply, options_));
-           last_heard_ = now_;
-           ++answered_;
-           ++connection.free_slots;
-         }});
+    const std::vector<uint16_t>& ports = options_.ports;
+    Connection& connection = connections_.emplace_back(
+        ports[connections_.size() % ports.size()], tls_.get());
+    Protocol::Setup setup;
+    setup.path = api_.path;
+    setup.tls = tls_ != nullptr;
+    setup.on_reply = [this, &connection](std::string_view reply, Time due) {
+      tally_->Add(due, now_, api_.accepted(reply, options_));
+      Answered(connection);
+    };
+    if (options_.outage) {
+      setup.on_unavailable = [this, &connection] {
+        tally_->AddUnavailable();
+        Answered(connection);
+      };
+    }
+    connection.protocol = api_.connect(std::move(setup));
     Watch(connection, EPOLL_CTL_ADD);
+  }
+
+  void Answered(Connection& connection) {
+    last_heard_ = now_;
+    ++answered_;
+    ++connection.free_slots;
   }
 
   void Watch(Connection& connection, int operation) const {
@@ -156,7 +168,8 @@ class Generator {
 
   void Poll() {
     // An open loop spins, since waking from sleep would show in every latency.
-    const int timeout_ms = open_loop() ? 0 : 100;
+    const int open_timeout_ms = options_.naps ? 1 : 0;
+    const int timeout_ms = open_loop() ? open_timeout_ms : 100;
     const int ready = epoll_wait(epoll_, events_.data(),
                                  static_cast<int>(events_.size()), timeout_ms);
     for (int i = 0; i < ready; ++i) {
