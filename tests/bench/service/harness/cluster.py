@@ -6,14 +6,14 @@ import signal
 from dataclasses import dataclass, replace
 
 from . import scenarios
-from .servers import Node, Setup, start_node, write_budgetd_config
+from .servers import COMPACT_AFTER, Node, Setup, start_node, write_budgetd_config
 from .stage import HOST, Process, Sample, Stage, fetch, flags, free_ports
 from .trials import ROOMY_LIMIT, Contender, Trial, Workload, api_and_name, drive
 
 NODES = 3
-# At the default of 32 MiB, unary calls would not reach a compaction in the time measured. This
-# compacts far more often, so it errs against us.
-UNARY_COMPACT_AFTER = 2 * 2**20
+# At the default, unary calls would not reach a compaction in the time measured. This shrinks it as
+# the window is shrunk, from a minute to a second.
+UNARY_COMPACT_AFTER = COMPACT_AFTER // 60
 FIXED_RATE = 5_000
 LIVE_KEYS = 200_000
 

@@ -12,7 +12,6 @@ from statistics import median
 
 from .servers import PEER_PROGRAMS, WINDOW_SECONDS
 from .stage import Rig
-from .trials import COMPACTION_RUNS
 
 
 def _version(program: Path) -> str:
@@ -50,8 +49,7 @@ def describe(rig: Rig, runs: int, costs: str, journal: str) -> dict[str, str]:
         f"Linux {platform.release()}, load average {os.getloadavg()[0]:.1f} at the start",
         "Cores": f"servers on {rig.server_core}, load on {rig.load_core}",
         "Journal": journal,
-        "Runs": f"{runs} of {rig.seconds:g} s, after warming up for one {WINDOW_SECONDS} s window; "
-        f"{COMPACTION_RUNS} times as long to span a compaction",
+        "Runs": f"{runs}, each after warming up for one {WINDOW_SECONDS} s window",
         "Costs": costs,
     }
     if rig.scale != 1:

@@ -73,6 +73,7 @@ def _trial_line(trial: Trial, results: Results) -> dict[str, str]:
             "Calls UNAVAILABLE": _ranged(results.spread(trial, "unavailable")),
         }
     return line | {
+        "Seconds": f"{middle('decisions') / middle('per_second'):.1f}",
         "Decisions/s": _ranged(results.spread(trial, "per_second")) + _mark(trial, results),
         "Accepted": f"{middle('accepted'):.1%}",
         "CPU us each": _number(middle("cpu_us")),

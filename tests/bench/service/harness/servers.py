@@ -28,6 +28,8 @@ WINDOW_SECONDS = 1
 # For our keys under `held/` and `burst/`.
 HELD_SECONDS = 3600
 BURST_SECONDS = 5
+# budgetd's default.
+COMPACT_AFTER = 32 * 2**20
 
 # Well above any workload's live keys, since a peer that evicts one refunds it.
 CACHED_KEYS = 500_000

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import cluster, report
-from .servers import Setup
+from .servers import COMPACT_AFTER, Setup
 from .stage import Rig, Sample, Stage, TrialError, memory_mib, metric
 from .trials import ROOMY_LIMIT, Workload, drive
 
 MINUTES = 20
-# As in production. A shorter soak shrinks these alike, so that it has as many cycles.
+# A shorter soak shrinks this and COMPACT_AFTER alike, so that it has as many cycles.
 WINDOW_AND_HORIZON_MS = 60_000
-COMPACT_AFTER = 32 * 2**20
 
 WORKLOAD = Workload("Soak", keys=5_000_000, keys_in_turn=True, connections=6, rate=5_000)
 LINES = 40
