@@ -124,7 +124,8 @@ struct Http2::Callbacks {
       // After an early refusal, this tells the client to stop sending.
       nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, id,
                                 NGHTTP2_NO_ERROR);
-    } else if (frame->hd.type == NGHTTP2_GOAWAY && Self(self).goaways_ == 1) {
+    } else if (frame->hd.type == NGHTTP2_GOAWAY &&
+               Self(self).leave_ == Leave::kNoticed) {
       // Submitted any sooner, the ping would overtake the notice.
       nghttp2_submit_ping(session, NGHTTP2_FLAG_NONE, nullptr);
     }
@@ -200,6 +201,15 @@ void Http2::Receive(std::string_view bytes) {
 }
 
 void Http2::Send(std::string& output, size_t enough) {
+  // nghttp2 opens streams until this is sent, so it cannot be submitted sooner:
+  // it would disown calls that were decided, and the client would repeat them.
+  if (leave_ == Leave::kDue) {
+    leave_ = Leave::kSaid;
+    nghttp2_submit_goaway(
+        session_.get(), NGHTTP2_FLAG_NONE,
+        nghttp2_session_get_last_proc_stream_id(session_.get()),
+        NGHTTP2_NO_ERROR, nullptr, 0);
+  }
   while (!broken_ && output.size() < enough) {
     const uint8_t* bytes = nullptr;
     const ssize_t size = nghttp2_session_mem_send(session_.get(), &bytes);
@@ -245,17 +255,12 @@ void Http2::Reset(int32_t stream_id) {
 // The two steps of RFC 9113, section 6.8. A ping follows the first, and its
 // answer comes after every call that the client had sent by then.
 void Http2::GoAway() {
-  nghttp2_session* session = session_.get();
-  if (goaways_ == 0) {
-    nghttp2_submit_shutdown_notice(session);
-  } else if (goaways_ == 1) {
-    nghttp2_submit_goaway(session, NGHTTP2_FLAG_NONE,
-                          nghttp2_session_get_last_proc_stream_id(session),
-                          NGHTTP2_NO_ERROR, nullptr, 0);
-  } else {
-    return;
+  if (leave_ == Leave::kNo) {
+    leave_ = Leave::kNoticed;
+    nghttp2_submit_shutdown_notice(session_.get());
+  } else if (leave_ == Leave::kNoticed) {
+    leave_ = Leave::kDue;
   }
-  ++goaways_;
 }
 
 void Http2::Terminate() {
@@ -263,7 +268,8 @@ void Http2::Terminate() {
 }
 
 bool Http2::finished() const {
-  return broken_ || (nghttp2_session_want_read(session_.get()) == 0 &&
+  return broken_ || (leave_ != Leave::kDue &&
+                     nghttp2_session_want_read(session_.get()) == 0 &&
                      nghttp2_session_want_write(session_.get()) == 0);
 }
 

@@ -63,15 +63,17 @@ class Http2 {
   // Ends the connection whatever streams are open.
   void Terminate();
 
-  bool leaving() const { return goaways_ > 0; }
+  bool leaving() const { return leave_ != Leave::kNo; }
   bool finished() const;
 
  private:
   struct Callbacks;
+  // The notice has been submitted; the last GOAWAY is to be; it has been.
+  enum class Leave : uint8_t { kNo, kNoticed, kDue, kSaid };
 
   Listener& listener_;
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> session_;
-  int goaways_ = 0;
+  Leave leave_ = Leave::kNo;
   bool broken_ = false;
 };
 

@@ -271,6 +271,22 @@ TEST_F(GatewaySession, DrainingLosesNoCallThatWasOnItsWay) {
   EXPECT_TRUE(session_->Finished());
 }
 
+// A client takes a call past the last GOAWAY's stream for one that the server
+// never saw, and sends it again.
+TEST_F(GatewaySession, DrainingDisownsNoCallThatItCharged) {
+  Exchange(Preface());
+  session_->Drain();
+  Feed("");
+  session_->Receive(
+      Frame(NGHTTP2_PING, NGHTTP2_FLAG_ACK, 0, std::string(8, '\0')) +
+      SpendCall(1, 4));
+  const bool charged = stack_.Remaining("k") < 10;
+  Exchange();
+  EXPECT_EQ(log_.last_stream, charged ? 1 : 0);
+  EXPECT_EQ(log_.streams[1].ended, charged);
+  EXPECT_TRUE(session_->Finished());
+}
+
 TEST_F(GatewaySession, PingsAreAnsweredButOnlyCallsKeepAConnection) {
   Exchange(Preface());
   Wait(seconds(299));
