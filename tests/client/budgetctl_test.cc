@@ -1,12 +1,14 @@
 // The budgetctl program against the real server.
 
 #include <algorithm>
+#include <csignal>
 #include <string>
 #include <vector>
 
 #include "gtest/gtest.h"
 #include "tests/client/support.h"
 #include "tests/support/certificates.h"
+#include "tests/support/etcd_cluster.h"
 #include "tests/support/faulty_proxy.h"
 #include "tests/support/process.h"
 #include "tests/support/test_server.h"
@@ -205,6 +207,74 @@ TEST_F(BudgetctlTest, OnlyHealthReachesALocalTlsServerWithoutVerifyingIt) {
   EXPECT_EQ(Run({"remaining", "a", server, "--tls-ca", pem.ca(), "--tls-cert",
                  pem.client_cert(), "--tls-key", pem.client_key()}),
             "10 remaining\n");
+}
+
+TEST_F(BudgetctlTest, ClusterSaysThatASingleServerIsNotOne) {
+  EXPECT_THAT(Run({"cluster"}, 2),
+              AllOf(HasSubstr("--etcd"), HasSubstr("FAILED_PRECONDITION")));
+}
+
+// Two nodes with a partition each.
+class BudgetctlClusterTest : public testing::Test {
+ protected:
+  // The lease outlasts the test, so a killed node stays listed.
+  std::vector<std::string> Flags(const std::string& name) {
+    std::vector<std::string> flags = etcd_.flags();
+    flags.insert(flags.end(), {"--advertise=127.0.0.1", "--partitions=2",
+                               "--etcd-lease=1m", "--shutdown-delay=1m",
+                               "--config=" + files_.Write(name, kConfig)});
+    return flags;
+  }
+
+  // Asks the first node until it prints `regex`, and returns the exit code.
+  int AwaitOutput(const std::string& regex, const std::string& flag = "--") {
+    int exit_code = 0;
+    std::string printed;
+    EXPECT_TRUE(Eventually([&] {
+      Process process({ProgramPath("budgetctl"), "--server=" + first_.address(),
+                       "cluster", flag});
+      exit_code = process.Wait();
+      printed = process.out() + process.err();
+      return testing::Value(printed, ContainsRegex(regex));
+    })) << regex
+        << " is not in:\n"
+        << printed;
+    return exit_code;
+  }
+
+  void SetUp() override {
+    const std::string partition =
+        " +[01] +[0-9.:]+ +[0-9]+ +[0-9.:]+ \\(0\\)\n";
+    ASSERT_EQ(AwaitOutput("(\n[0-9.:]+ +up +1 +[^ \n]+){2}\n\nPARTITION.*\n(" +
+                          partition + "){2}\nhealthy"),
+              0);
+  }
+
+  EtcdCluster etcd_;
+  TempDir files_;
+  Budgetd first_{Flags("first.yaml")};
+  Budgetd second_{Flags("second.yaml")};
+};
+
+TEST_F(BudgetctlClusterTest, DifferingPoliciesAreAProblemInJsonToo) {
+  EXPECT_EQ(
+      AwaitOutput(R"("policies_differ":false,"connected":true)", "--json"), 0);
+  files_.Write("second.yaml", std::string(kConfig) + "    shadow: true\n");
+  second_.Signal(SIGHUP);
+  EXPECT_EQ(AwaitOutput("problem: the nodes' policies differ"), 1);
+  EXPECT_EQ(AwaitOutput(R"("policies_differ":true)", "--json"), 1);
+}
+
+TEST_F(BudgetctlClusterTest, ALeavingNodeIsNoProblem) {
+  second_.Signal(SIGTERM);
+  EXPECT_EQ(AwaitOutput(second_.address() + " +leaving +0 .*healthy"), 0);
+}
+
+TEST_F(BudgetctlClusterTest, AnUnreachableNodeIsNamed) {
+  second_.Signal(SIGKILL);
+  EXPECT_EQ(AwaitOutput(" unreachable .*problem: " + second_.address() +
+                        " is unreachable: ."),
+            1);
 }
 
 }  // namespace
