@@ -44,3 +44,53 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: The journal grows until a compaction succeeds.
+
+  # A single server has none of these metrics. If the job covers several clusters, aggregate by the
+  # label that tells them apart.
+  - name: budgetd-cluster
+    rules:
+      - alert: BudgetdPartitionUnowned
+        # A node that is cut off has an old view, so only the others are asked.
+        expr: max by (job) (budgetd_cluster_unowned_partitions and budgetd_cluster_connected == 1) > 0
+        for: 30s
+        labels: {severity: page}
+        annotations:
+          summary: A partition has no owner, and calls for its keys fail.
+      - alert: BudgetdClusterWithoutEtcd
+        expr: max by (job) (budgetd_cluster_connected) == 0
+        for: 30s
+        labels: {severity: page}
+        annotations:
+          summary: No node reaches etcd, so every call fails. Check etcd's quorum.
+      - alert: BudgetdNodeCutOff
+        expr: budgetd_cluster_connected == 0
+        for: 2m
+        labels: {severity: ticket}
+        annotations:
+          summary: The node cannot reach etcd, and cannot take over a partition.
+      - alert: BudgetdNoStandby
+        expr: max by (job) (budgetd_cluster_nodes and budgetd_cluster_connected == 1) < 2
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: One node is left, and nothing would take over from it.
+      - alert: BudgetdStandbyLags
+        expr: budgetd_partition_lag_entries > 1000
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: The node's copy of a partition is behind, so its takeover would be slow.
+      - alert: BudgetdOwnersFlap
+        # A rolling restart moves each partition a few times at most.
+        expr: >-
+          sum by (job) (increase(budgetd_takeovers_total[15m]))
+          > 10 * count by (job) (max by (job, partition) (budgetd_partition_owned))
+        labels: {severity: ticket}
+        annotations:
+          summary: Partitions keep changing hands, and calls fail each time. Check etcd's latency.
+      - alert: BudgetdConfigsDiffer
+        expr: max by (job) (budgetd_cluster_configs and budgetd_cluster_connected == 1) > 1
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: The nodes have different policies, so a failover would change the limits.

@@ -2,6 +2,8 @@ from contextlib import ExitStack
 
 import grpc
 import pytest
+from containers import ComposeCluster
+from gateways import policies
 
 from harness import BUILD, Server
 from tokenbudget.v1 import budget_pb2_grpc
@@ -31,3 +33,11 @@ def budget(budgetd):
     """A BudgetService stub for that server."""
     with grpc.insecure_channel(budgetd.address) as channel:
         yield budget_pb2_grpc.BudgetServiceStub(channel)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The cluster of docker/cluster/compose.yaml, which allows each customer 70 tokens."""
+    with ComposeCluster(tmp_path) as cluster:
+        cluster.up(policies("{tokens: 70, window: 1h}"))
+        yield cluster

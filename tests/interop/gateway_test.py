@@ -1,12 +1,9 @@
 """What Envoy, nginx and Caddy all do with the shipped configs that charge 7 tokens a request."""
 
 import json
-import os
 
 import pytest
-from gateways import DOCKER, TOKEN, Site, policies
-
-from harness import run
+from gateways import DOCKER, Site, compose_config, policies
 
 GATEWAYS = {
     "envoy": lambda site: site.start_envoy("on-request"),
@@ -99,9 +96,7 @@ def test_the_shipped_policies_meter_the_shipped_keys(site):
 
 
 def test_the_demo_mounts_the_tested_files_and_serves_the_ports_they_call(tmp_path):
-    command = ("docker-compose", "-f", DOCKER / "demo/compose.yaml", "config", "--format", "json")
-    env = {"PATH": os.environ["PATH"], "HOME": tmp_path, "TOKENBUDGET_TOKEN": TOKEN}
-    services = json.loads(run(*command, env=env))["services"]
+    services = compose_config("demo/compose.yaml", tmp_path)["services"]
     mounted = {name: service["volumes"][0]["source"] for name, service in services.items()}
     assert mounted == {
         "budgetd": str(DOCKER / "envoy/policies.yaml"),

@@ -14,7 +14,7 @@ from http.server import ThreadingHTTPServer
 
 import grpc
 
-from harness import PATIENCE_SECONDS, ROOT
+from harness import PATIENCE_SECONDS, ROOT, run
 from tokenbudget.v1 import budget_pb2, budget_pb2_grpc
 
 DOCKER = ROOT / "docker"
@@ -27,6 +27,37 @@ def eventually(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+def reserve_port(stack):
+    """A port for a program that cannot listen on port 0, or whose port others must know first."""
+    # A socket that is bound but does not listen keeps others off the port, and lets ours bind it.
+    holder = stack.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def spawn(stack, command, env, port):
+    """Starts a program that lives as long as `stack`, and waits until it listens on `port`."""
+    env = {"PATH": os.environ["PATH"], **env}
+    process = stack.enter_context(subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL))
+    stack.callback(process.kill)
+    eventually(lambda: process.poll() is not None or listens(port))
+    assert process.poll() is None, f"{command[0]} ended before it listened"
+    return process
+
+
+def compose_config(name, home):
+    """A Compose file under docker/, as Compose itself checks and expands it."""
+    env = {"PATH": os.environ["PATH"], "HOME": home, "TOKENBUDGET_TOKEN": TOKEN}
+    command = ("docker-compose", "-f", DOCKER / name, "config", "--format", "json")
+    return json.loads(run(*command, env=env))
 
 
 def policies(customer="{tokens: 10, window: 1h}", upstream="{tokens: 1000000, window: 1h}"):
@@ -78,15 +109,7 @@ class Site(ExitStack):
         self.folder = folder
         self._start_budgetd = start_budgetd
         self.upstream = self.enter_context(Upstream())
-        self.port, self._rls_port, self._http_port = (self._reserve_port() for _ in range(3))
-
-    def _reserve_port(self):
-        # nginx cannot listen on port 0, and budgetd must come back where it was. A socket that is
-        # bound but does not listen keeps others off the port, and lets these bind it.
-        holder = self.enter_context(socket.socket())
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        return holder.getsockname()[1]
+        self.port, self._rls_port, self._http_port = (reserve_port(self) for _ in range(3))
 
     def start_budgetd(self, config, token=TOKEN):
         (self.folder / "policies.yaml").write_text(config)
@@ -98,13 +121,14 @@ class Site(ExitStack):
             f"--http-listen=127.0.0.1:{self._http_port}",
         )
 
-    def start_envoy(self, name):
+    def start_envoy(self, name, budgetd_port=None):
+        budgetd_port = budgetd_port or self._rls_port
         config = self._localize(
             f"envoy/{name}.yaml",
             {
                 "port_value: 9901": "port_value: 0",
                 "0.0.0.0, port_value: 8080": f"127.0.0.1, port_value: {self.port}",
-                "budgetd, port_value: 50052": f"127.0.0.1, port_value: {self._rls_port}",
+                "budgetd, port_value: 50052": f"127.0.0.1, port_value: {budgetd_port}",
                 "llm, port_value: 8000": f"127.0.0.1, port_value: {self.upstream.server_port}",
             },
         )
@@ -148,16 +172,7 @@ class Site(ExitStack):
         return copy
 
     def _run(self, *command):
-        env = {"PATH": os.environ["PATH"], "HOME": self.folder, "TOKENBUDGET_TOKEN": TOKEN}
-        process = self.enter_context(subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL))
-        self.callback(process.kill)
-
-        def listens():
-            assert process.poll() is None, f"{command[0]} ended before it listened"
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-        eventually(listens)
+        spawn(self, command, {"HOME": self.folder, "TOKENBUDGET_TOKEN": TOKEN}, self.port)
 
     def send(self, tokens=7, *, customer="alice", headers=(), query="", **fields):
         """Starts a chat completion that costs `tokens`, and returns its connection."""

@@ -16,10 +16,10 @@ PATIENCE_SECONDS = 120
 COMPILE_SECONDS = 1800
 
 
-def run(*command, timeout=PATIENCE_SECONDS, **options):
+def run(*command, timeout=PATIENCE_SECONDS, statuses=(0,), **options):
     """Returns what the command printed, and fails the test if the command fails."""
     result = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
-    assert result.returncode == 0, f"{command} failed:\n{result.stdout}{result.stderr}"
+    assert result.returncode in statuses, f"{command} failed:\n{result.stdout}{result.stderr}"
     return result.stdout
 
 

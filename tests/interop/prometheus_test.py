@@ -4,11 +4,17 @@ import re
 import urllib.request
 
 import grpc
+from gateways import TOKEN
 
 from harness import ROOT, run
 from tokenbudget.v1 import budget_pb2, budget_pb2_grpc
 
 ALERTS = ROOT / "docker/prometheus/alerts.yaml"
+CLUSTER_GROUP = "- name: budgetd-cluster"
+
+
+def served(metrics):
+    return set(re.findall(r"^budgetd_\w+", metrics, re.MULTILINE))
 
 
 def test_promtool_accepts_the_metrics_and_the_alerts_name_only_those(start_budgetd):
@@ -20,6 +26,12 @@ def test_promtool_accepts_the_metrics_and_the_alerts_name_only_those(start_budge
 
     run("promtool", "check", "metrics", input=metrics)
     run("promtool", "check", "rules", ALERTS)
-    served = set(re.findall(r"^budgetd_\w+", metrics, re.MULTILINE))
-    assert "budgetd_decisions_total" in served
-    assert set(re.findall(r"budgetd_\w+", ALERTS.read_text())) <= served
+    single, _ = ALERTS.read_text().split(CLUSTER_GROUP)
+    assert "budgetd_decisions_total" in served(metrics)
+    assert set(re.findall(r"budgetd_\w+", single)) <= served(metrics)
+
+
+def test_a_node_of_a_cluster_serves_what_every_alert_names(cluster):
+    metrics = cluster.get("node1", 8081, "/metrics", {"authorization": f"Bearer {TOKEN}"})
+    run("promtool", "check", "metrics", input=metrics)
+    assert set(re.findall(r"budgetd_\w+", ALERTS.read_text())) <= served(metrics)
