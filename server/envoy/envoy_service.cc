@@ -23,7 +23,9 @@ void EnvoyService::Handle(const rls::RateLimitRequest& request,
       {.caller = &caller,
        .run = [this, &request,
                &response](Turn& turn) { return Run(turn, request, response); },
-       .traits = TraitsOf(request)});
+       .traits = TraitsOf(request),
+       .foresee = [this, &request](
+                      Lookahead& lookahead) { Foresee(request, lookahead); }});
 }
 
 void EnvoyService::SwapConfig(EnvoyConfig& config) {
@@ -71,6 +73,16 @@ PartitionId EnvoyService::PartitionOf(const rls::RateLimitRequest& request,
   std::string key;
   keys.BuildKey(tagged != all.end() ? *tagged : all[0], key);
   return placement.Of(key);
+}
+
+void EnvoyService::Foresee(const rls::RateLimitRequest& request,
+                           Lookahead& lookahead) const {
+  const auto found = domains_->find(request.domain());
+  if (found == domains_->end()) return;
+  for (const rls::RateLimitDescriptor& descriptor : request.descriptors()) {
+    std::string& key = lookahead.scratch();
+    if (found->second.keys().BuildKey(descriptor, key)) lookahead.AddKey(key);
+  }
 }
 
 absl::Status EnvoyService::Run(Turn& turn, const rls::RateLimitRequest& request,

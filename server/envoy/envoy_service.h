@@ -49,6 +49,8 @@ class EnvoyService {
   using Domains = absl::flat_hash_map<std::string, Domain>;
 
   bool ReportsUsage(const rls::RateLimitRequest& request) const;
+  void Foresee(const rls::RateLimitRequest& request,
+               Lookahead& lookahead) const;
   absl::Status Run(Turn& turn, const rls::RateLimitRequest& request,
                    rls::RateLimitResponse& response);
 

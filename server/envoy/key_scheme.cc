@@ -54,8 +54,10 @@ Reserved ReservedIn(std::span<const KeyTemplate> templates) {
 
 bool IsUtf8(std::string_view text) {
   for (const auto* next = text.begin(); next != text.end();) {
-    if (!boost::locale::utf::is_valid_codepoint(
-            Utf8::decode(next, text.end()))) {
+    if (static_cast<unsigned char>(*next) < 0x80) {
+      ++next;
+    } else if (!boost::locale::utf::is_valid_codepoint(
+                   Utf8::decode(next, text.end()))) {
       return false;
     }
   }
@@ -64,21 +66,25 @@ bool IsUtf8(std::string_view text) {
 
 void AppendHex(unsigned char byte, std::string& key) {
   constexpr std::string_view kDigits = "0123456789ABCDEF";
-  key.append({kDigits[byte >> 4], kDigits[byte & 0xf]});
+  key.push_back(kDigits[byte >> 4]);
+  key.push_back(kDigits[byte & 0xf]);
 }
 
 void Append(std::string_view value, const Reserved& reserved, bool shorten,
             std::string& key) {
   const size_t start = key.size();
   const bool is_text = IsUtf8(value);
+  const auto is_encoded = [&](unsigned char byte) {
+    return reserved[byte] || (byte >= 0x80 && !is_text);
+  };
   // What lies further on cannot be part of a key.
-  for (const unsigned char byte : value.substr(0, kMaxKeyBytes + 1)) {
-    if (reserved[byte] || (byte >= 0x80 && !is_text)) {
-      key.push_back('%');
-      AppendHex(byte, key);
-    } else {
-      key.push_back(static_cast<char>(byte));
-    }
+  for (std::string_view rest = value.substr(0, kMaxKeyBytes + 1);;) {
+    const size_t plain = std::ranges::find_if(rest, is_encoded) - rest.begin();
+    key.append(rest.substr(0, plain));
+    if (plain == rest.size()) break;
+    key.push_back('%');
+    AppendHex(rest[plain], key);
+    rest.remove_prefix(plain + 1);
   }
   size_t end = start + kKeptBytes;
   if (!shorten || key.size() <= end + 2 + 2 * kDigestBytes) return;

@@ -38,6 +38,10 @@ constexpr std::array kOutcomeNames = {"accepted",      "exhausted",
 constexpr uint32_t kShadowDenied = 4;
 constexpr uint32_t kReplayed = 5;
 
+constexpr auto kTimerBounds =
+    std::to_array<double>({.00005, .0001, .00025, .0005, .001, .0025, .005, .01,
+                           .02, .05, .1, .25, 1, 5});
+
 uint32_t OutcomeOf(const Decision& decision, const Policy& policy) {
   if (decision.replayed) return kReplayed;
   if (decision.shadow_denied) return policy.shadow ? kShadowDenied : 0;
@@ -92,9 +96,8 @@ struct Metrics::Impl {
         .Name(name)
         .Help(help)
         .Register(registry)
-        .Add({}, Histogram::BucketBoundaries{.00005, .0001, .00025, .0005, .001,
-                                             .0025, .005, .01, .02, .05, .1,
-                                             .25, 1, 5});
+        .Add({}, Histogram::BucketBoundaries(kTimerBounds.begin(),
+                                             kTimerBounds.end()));
   }
   Counter& Errors(Method method, absl::StatusCode code) {
     return errors.Add({{"method", kMethodNames[static_cast<size_t>(method)]},
@@ -171,8 +174,19 @@ void Metrics::CountReload(bool ok) {
   impl_->config_ok.Set(ok ? 1 : 0);
 }
 
-void Metrics::ObserveLatency(Duration queued_to_reply) {
-  impl_->latency.Observe(Seconds(queued_to_reply));
+// One by one, each would take a lock and two atomic additions.
+void Metrics::ObserveLatencies(size_t count,
+                               absl::FunctionRef<Duration(size_t)> of) {
+  if (count == 1) return impl_->latency.Observe(Seconds(of(0)));
+  std::vector<double> counts(kTimerBounds.size() + 1);
+  double sum = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const double seconds = Seconds(of(i));
+    sum += seconds;
+    ++counts[std::ranges::lower_bound(kTimerBounds, seconds) -
+             kTimerBounds.begin()];
+  }
+  impl_->latency.ObserveMultiple(counts, sum);
 }
 
 void Metrics::ObserveSync(Duration commit) {

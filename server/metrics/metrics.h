@@ -9,6 +9,7 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "core/ledger/decision.h"
 #include "core/ledger/state.h"
@@ -50,7 +51,8 @@ class Metrics {
                      const Decision& decision, Tallies& tallies);
   void CountError(Method method, absl::StatusCode code);
   void CountReload(bool ok);
-  void ObserveLatency(Duration queued_to_reply);
+  // For `count` calls, each one's time from entering the queue to its reply.
+  void ObserveLatencies(size_t count, absl::FunctionRef<Duration(size_t)> of);
   void ObserveSync(Duration commit);
   void SetLedger(const LedgerStats& stats);
 

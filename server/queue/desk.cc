@@ -18,13 +18,11 @@ Desk::Desk(Parts parts, std::atomic<size_t>& depth)
       journal_(parts.journal),
       on_failure_(std::move(parts.on_failure)),
       depth_(depth),
-      turn_(std::move(parts.turn)),
-      commit_thread_(&Desk::Commit, this) {}
-
-Desk::~Desk() {
-  uncommitted_.Close();
-  commit_thread_.join();
+      turn_(std::move(parts.turn)) {
+  if (journal_ != nullptr) commit_thread_ = std::jthread(&Desk::Commit, this);
 }
+
+Desk::~Desk() { uncommitted_.Close(); }
 
 Turn& Desk::BeginTurn() {
   turn_.again = false;
@@ -49,7 +47,11 @@ bool Desk::Run(QueuedJob& queued) {
 
 void Desk::HandOver() {
   if (finished_.empty()) return;
-  if (journal_ != nullptr) journal_->EndGroup();
+  if (journal_ == nullptr) {
+    return Answer(finished_, absl::OkStatus(),
+                  std::chrono::steady_clock::now());
+  }
+  journal_->EndGroup();
   uncommitted_.PushAll(finished_);
 }
 
@@ -81,27 +83,35 @@ bool Desk::Sweep(std::chrono::steady_clock::time_point now, Duration interval,
 
 void Desk::Commit() {
   BecomeBatchThread("commit");
-  Metrics& metrics = turn_.metrics;
   absl::Status failure;
   std::vector<QueuedJob> batch;
   while (uncommitted_.TakeAll(batch, std::chrono::seconds(1))) {
     auto now = std::chrono::steady_clock::now();
-    if (journal_ != nullptr && failure.ok()) {
+    if (failure.ok()) {
       if (const absl::Status status = journal_->Commit(); !status.ok()) {
         failure = absl::UnavailableError("the server cannot write its journal");
         failed_ = true;
         on_failure_(status);
       }
       const auto started = std::exchange(now, std::chrono::steady_clock::now());
-      if (!batch.empty()) metrics.ObserveSync(now - started);
+      if (!batch.empty()) turn_.metrics.ObserveSync(now - started);
     }
-    for (const QueuedJob& queued : batch) {
-      metrics.ObserveLatency(now - queued.submitted);
-      depth_.fetch_sub(queued.job.traits.weight, std::memory_order_relaxed);
-      queued.job.Answer(failure.ok() ? queued.status : failure, metrics);
-    }
-    batch.clear();
+    Answer(batch, failure, now);
   }
+}
+
+void Desk::Answer(std::vector<QueuedJob>& jobs, const absl::Status& failure,
+                  std::chrono::steady_clock::time_point now) {
+  Metrics& metrics = turn_.metrics;
+  metrics.ObserveLatencies(jobs.size(),
+                           [&](size_t i) { return now - jobs[i].submitted; });
+  size_t weight = 0;
+  for (const QueuedJob& queued : jobs) weight += queued.job.traits.weight;
+  depth_.fetch_sub(weight, std::memory_order_relaxed);
+  for (const QueuedJob& queued : jobs) {
+    queued.job.Answer(failure.ok() ? queued.status : failure, metrics);
+  }
+  jobs.clear();
 }
 
 }  // namespace tokenbudget

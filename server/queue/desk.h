@@ -28,7 +28,8 @@ struct QueuedJob {
 
 // One ledger in service. Jobs take their turns at it on the ledger thread, and
 // its own commit thread makes each batch durable and replies, while the ledger
-// thread goes on with the next. Only the ledger thread calls its methods.
+// thread goes on with the next. With no journal there is no such thread, and
+// the ledger thread replies. Only the ledger thread calls its methods.
 class Desk {
  public:
   // What the references point to must outlive the desk, and nothing else may
@@ -48,13 +49,14 @@ class Desk {
   ~Desk();
 
   Ledger& ledger() { return turn_.ledger; }
+  Lookahead& lookahead() { return turn_.lookahead; }
   bool failed() const { return failed_.load(std::memory_order_relaxed); }
 
   // Reads the clock.
   Turn& BeginTurn();
   // Returns whether the job is finished. If so, it is moved from.
   bool Run(QueuedJob& queued);
-  // Ends the group, and gives the finished jobs to the commit thread.
+  // Ends the group, and has the finished jobs answered.
   void HandOver();
   // Sweeps one slice if one is due, and returns whether it was. A round is due
   // every `interval`; with no calls coming, it reads the clock.
@@ -63,6 +65,9 @@ class Desk {
 
  private:
   void Commit();
+  // Empties `jobs`. A `failure` replaces their own results.
+  void Answer(std::vector<QueuedJob>& jobs, const absl::Status& failure,
+              std::chrono::steady_clock::time_point now);
 
   Clock& clock_;
   Journal* const journal_;
@@ -78,7 +83,7 @@ class Desk {
   Time next_sweep_ = Time::min();
   int sweep_slices_ = 0;  // Left to do in this round.
 
-  std::thread commit_thread_;
+  std::jthread commit_thread_;
 };
 
 }  // namespace tokenbudget

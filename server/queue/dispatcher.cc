@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "server/queue/batch_thread.h"
-#include "server/queue/prefetch.h"
 
 namespace tokenbudget {
 namespace {
@@ -162,9 +161,12 @@ void Dispatcher::Prefetch(const std::vector<QueuedJob>& batch,
   const PartitionId partition = batch[next].partition;
   Desk* desk = DeskOf(partition);
   if (desk == nullptr) return;
-  PrefetchAhead(desk->ledger().state(), next, batch.size(), [&](size_t at) {
-    return batch[at].partition == partition ? batch[at].job.key
-                                            : std::string_view();
+  Lookahead& lookahead = desk->lookahead();
+  lookahead.Before(next, batch.size(), [&](size_t at) {
+    const QueuedJob& coming = batch[at];
+    if (coming.partition == partition && coming.job.foresee) {
+      coming.job.foresee(lookahead);
+    }
   });
 }
 

@@ -12,6 +12,7 @@
 #include "core/ledger/ledger.h"
 #include "server/metrics/metrics.h"
 #include "server/partition/placement.h"
+#include "server/queue/lookahead.h"
 #include "tokenbudget/time.h"
 
 namespace tokenbudget {
@@ -63,6 +64,7 @@ struct Turn {
   // Scratch space, kept between turns for its capacity.
   Decision decision = {};
   Metrics::Tallies tallies = {};
+  Lookahead lookahead{ledger};
   // For a job that runs although its caller has gone or the queue was full: the
   // status for any of its operations that does not report a fact.
   absl::Status refusal = absl::OkStatus();
@@ -98,8 +100,8 @@ struct Job {
   Caller* caller = nullptr;
   std::function<absl::Status(Turn&)> run;
   Traits traits = {};
-  // The key that it will use, if it knows, to be prefetched.
-  std::string_view key = {};
+  // If set, it may be called some time before `run`, to add what that will use.
+  std::function<void(Lookahead&)> foresee = nullptr;
 };
 
 }  // namespace tokenbudget

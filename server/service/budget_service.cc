@@ -1,6 +1,5 @@
 #include "server/service/budget_service.h"
 
-#include <string_view>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -12,13 +11,13 @@ namespace {
 
 template <typename Request, typename Response>
 Job JobOf(const Request& request, Response& response, Caller& caller) {
-  std::string_view key;
-  if constexpr (requires { request.key(); }) key = request.key();
-  return {.caller = &caller,
-          .run = [&request, &response](
-                     Turn& turn) { return Run(turn, request, response); },
-          .traits = TraitsOf(request),
-          .key = key};
+  return {
+      .caller = &caller,
+      .run = [&request,
+              &response](Turn& turn) { return Run(turn, request, response); },
+      .traits = TraitsOf(request),
+      .foresee =
+          [&request](Lookahead& lookahead) { Foresee(request, lookahead); }};
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
 #include "server/headers/rate_limit_headers.h"
-#include "server/queue/prefetch.h"
 #include "server/service/convert.h"
 
 namespace tokenbudget {
@@ -120,6 +119,13 @@ void Fail(const v1::Operation& operation, const absl::Status& status,
   error.set_message(std::string(status.message()));
 }
 
+void ForeseeOne(const v1::Operation& operation, Lookahead& lookahead) {
+  if (operation.has_spend()) return Foresee(operation.spend(), lookahead);
+  if (operation.has_reserve()) return Foresee(operation.reserve(), lookahead);
+  if (operation.has_record()) return Foresee(operation.record(), lookahead);
+  if (operation.has_remaining()) Foresee(operation.remaining(), lookahead);
+}
+
 absl::Status RunOne(Turn& turn, const v1::Operation& operation,
                     v1::Result& result, bool with_limits, Duration waited) {
   if (!IsFact(operation)) {
@@ -227,8 +233,8 @@ absl::Status Run(Turn& turn, const v1::BatchRequest& request,
   response.mutable_results()->Reserve(request.operations_size());
   const auto count = static_cast<size_t>(request.operations_size());
   for (size_t i = 0; i < count; ++i) {
-    PrefetchAhead(turn.ledger.state(), i, count, [&](size_t at) {
-      return KeyOf(request.operations(static_cast<int>(at)));
+    turn.lookahead.Before(i, count, [&](size_t at) {
+      ForeseeOne(request.operations(static_cast<int>(at)), turn.lookahead);
     });
     const v1::Operation& operation = request.operations(static_cast<int>(i));
     v1::Result& result = *response.add_results();

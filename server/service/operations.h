@@ -5,6 +5,7 @@
 // to the core and back.
 
 #include <string_view>
+#include <type_traits>
 
 #include "absl/status/status.h"
 #include "node/check.pb.h"
@@ -33,6 +34,20 @@ absl::Status Run(Turn& turn, const v1::BatchRequest& request,
 bool IsFact(const v1::Operation& operation);
 // Empty for a Settle.
 std::string_view KeyOf(const v1::Operation& operation);
+
+// Adds the keys and the request id that running it will look up.
+template <typename Request>
+void Foresee(const Request& request, Lookahead& lookahead) {
+  if constexpr (requires { request.key(); }) lookahead.AddKey(request.key());
+  if constexpr (requires { request.request_id(); }) {
+    for (const v1::Charge& also : request.also()) lookahead.AddKey(also.key());
+    using enum Ledger::Method;
+    lookahead.AddId(std::is_same_v<Request, v1::SpendRequest>     ? kSpend
+                    : std::is_same_v<Request, v1::ReserveRequest> ? kReserve
+                                                                  : kRecord,
+                    request.key(), request.request_id());
+  }
+}
 // Makes `error` the result of each operation, and counts it.
 void FailEach(const v1::BatchRequest& request, const absl::Status& error,
               Metrics& metrics, v1::BatchResponse& response);
