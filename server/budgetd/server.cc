@@ -109,8 +109,9 @@ absl::Status Server::Join(Clock& clock) {
                            .ledger = LedgerOptionsOf(options_),
                            .port = address().substr(address().rfind(':') + 1)},
                           options_.config.envoy);
-  if (node.ok()) node_ = *std::move(node);
-  return node.status();
+  if (!node.ok()) return node.status();
+  node_ = *std::move(node);
+  return absl::OkStatus();
 }
 
 absl::Status Server::Check(const Config& config) const {

@@ -22,7 +22,7 @@ class Sieve final : public EffectSink {
       : placement_(placement), partition_(partition), share_(share) {}
 
   void Append(Time now, const Effect& effect) override {
-    if (std::visit([this](const auto& e) { return Keeps(e); }, effect)) {
+    if (std::visit([this](const auto& e) { return this->Keeps(e); }, effect)) {
       status_.Update(share_.Apply(now, effect));
     }
   }
@@ -78,7 +78,7 @@ absl::StatusOr<Time> ReadSource(const JournalOptions& source,
   }
   const auto journal = FileJournal::Open(source, state);
   if (!journal.ok()) return journal.status();
-  const absl::Status status = (*journal)->Close();
+  absl::Status status = (*journal)->Close();
   state.set_sink(nullptr);
   if (!status.ok()) return status;
   return state.last_effect();
@@ -130,7 +130,7 @@ absl::StatusOr<LedgerStats> Import(const JournalOptions& source,
   LedgerState whole;
   const absl::StatusOr<Time> now = ReadSource(source, whole);
   if (!now.ok()) return now.status();
-  const absl::Status status =
+  absl::Status status =
       Create({**client, Keyspace(options.prefix)},
              NewLayout(options.partitions, envoy), whole, *now);
   if (absl::IsAborted(status)) {

@@ -68,12 +68,7 @@ TEST(ReplayAndServer, MakeTheSameDecisions) {
   const char* const path = std::getenv("TOKENBUDGET_TRACE");
   const unsigned seed = std::random_device()();
   SCOPED_TRACE(path != nullptr ? path : absl::StrCat("seed ", seed));
-  std::stringstream log;
-  if (path != nullptr) {
-    log << std::ifstream(path).rdbuf();
-  } else {
-    log << SyntheticLog(seed);
-  }
+  std::istringstream log(path != nullptr ? ReadFile(path) : SyntheticLog(seed));
   TraceOptions options;
   options.read_policies = true;
   const Trace trace = Must(ReadTrace(log, "log", options));

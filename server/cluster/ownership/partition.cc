@@ -78,14 +78,9 @@ std::optional<int64_t> Partition::StandBy(Replica& replica,
     if (stop.stop_requested()) break;
     absl::Status status = CatchUp(replica, stop);
     if (status.ok() && (order.named || (order.planned && order.vacant))) {
-      // After an attempt whose outcome was unknown, the ownership is taken
-      // afresh, so that nothing sent under the old one can apply.
-      if (order.named) status = Release();
-      if (status.ok() && order.planned) {
-        const absl::StatusOr<int64_t> ownership = Acquire();
-        status = ownership.ok() ? CatchUp(replica, stop) : ownership.status();
-        if (status.ok()) return *ownership;
-      }
+      const absl::StatusOr<int64_t> ownership = Acquire(order);
+      status = ownership.ok() ? CatchUp(replica, stop) : ownership.status();
+      if (status.ok()) return *ownership;
     } else if (status.ok()) {
       status = replica.Follow(interrupt, [&] {
         stopwatch_.Note(replica.replay().mark());
@@ -111,7 +106,13 @@ absl::Status Partition::CatchUp(Replica& replica, const std::stop_token& stop) {
   return status;
 }
 
-absl::StatusOr<int64_t> Partition::Acquire() {
+absl::StatusOr<int64_t> Partition::Acquire(const Order& order) {
+  // After an attempt whose outcome was unknown, the ownership is taken afresh, so
+  // that nothing sent under the old one can apply.
+  if (order.named) {
+    if (absl::Status status = Release(); !status.ok()) return status;
+  }
+  if (!order.planned) return absl::AbortedError("it is for another node");
   const int64_t lease = context_.membership.lease();
   if (lease == 0) return absl::UnavailableError("this node has no lease");
   const std::string key = context_.store.keys.Owner(id_);

@@ -73,7 +73,7 @@ class Partition {
   // state, or nothing if the replica is of no more use.
   std::optional<int64_t> StandBy(Replica& replica, const std::stop_token& stop);
   absl::Status CatchUp(Replica& replica, const std::stop_token& stop);
-  absl::StatusOr<int64_t> Acquire();
+  absl::StatusOr<int64_t> Acquire(const Order& order);
   absl::Status Release();
   absl::Status Serve(const Fence& fence, Replica& replica, Ledger& ledger,
                      const std::stop_token& stop);

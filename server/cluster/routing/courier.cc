@@ -136,7 +136,8 @@ void Courier::TryNextNode(Route& route) {
   auto next = std::ranges::find_if(links_, [&](const auto& link) {
     return link.second.get() == route.link;
   });
-  if (next == links_.end() || ++next == links_.end()) next = links_.begin();
+  if (next != links_.end()) ++next;
+  if (next == links_.end()) next = links_.begin();
   route.link = next->second.get();
 }
 
