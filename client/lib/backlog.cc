@@ -109,8 +109,10 @@ absl::Status Backlog::Receive(v1::BatchResponse& reply) {
   for (auto& [call, operations] : sent_.front().slots) {
     const ResultIterator results = std::exchange(end, end + operations);
     if (call == nullptr) continue;
-    if (std::all_of(results, end, WasTooBusy)) {
-      last_failure_ = ToStatus(results->error());
+    // In a cluster such an operation may have been applied, and only this
+    // client has its id. The others of a batch are then answered as repeats.
+    if (const auto busy = std::find_if(results, end, WasTooBusy); busy != end) {
+      last_failure_ = ToStatus(busy->error());
       refused.push_back(std::move(call));
     } else {
       pending_operations_ -= operations;

@@ -22,7 +22,10 @@ groups:
         annotations:
           summary: The queue or the memory is full.
       - alert: BudgetdMemoryNearlyFull
-        expr: budgetd_state_bytes / budgetd_state_limit_bytes > 0.6
+        # In a cluster the limit is each partition's.
+        expr: >-
+          (max without (partition) (budgetd_partition_state_bytes) or budgetd_state_bytes)
+          / budgetd_state_limit_bytes > 0.6
         for: 10m
         labels: {severity: ticket}
         annotations:
@@ -68,6 +71,12 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: The node cannot reach etcd, and cannot take over a partition.
+      - alert: BudgetdNodeUnreachable
+        expr: budgetd_cluster_unreachable_nodes > 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: The node cannot reach another, so calls for that one's partitions fail here.
       - alert: BudgetdNoStandby
         expr: max by (job) (budgetd_cluster_nodes and budgetd_cluster_connected == 1) < 2
         for: 5m

@@ -27,9 +27,12 @@ void AddClusterFlags(CLI::App& app, ClusterOptions& cluster,
   add("--partitions", cluster.partitions, "N",
       "Fixed when the cluster is created")
       ->check(CLI::Range(1U, kMaxPartitions).description(""));
-  add("--peer-ca", cluster.peer_ca, "FILE",
+  add("--peer-ca", cluster.peer_tls.ca_file, "FILE",
       "The authority of the other nodes' --tls-cert")
       ->check(CLI::Validator(CLI::ExistingFile).description(""));
+  add("--peer-name", cluster.peer_tls.name, "NAME",
+      "The name in their certificates, if not their --advertise host")
+      ->needs("--peer-ca");
   add("--etcd-prefix", cluster.prefix, "TEXT", "Of the cluster's keys in etcd");
   add("--etcd-ca", cluster.etcd.ca_file, "FILE",
       "Speak TLS to etcd, and trust this authority");
@@ -40,12 +43,15 @@ void AddClusterFlags(CLI::App& app, ClusterOptions& cluster,
   add("--etcd-password-file", cluster.etcd.password_file, "FILE",
       "That user's password");
   AddDuration(app, "--etcd-lease", cluster.lease,
-              "How long a silent node keeps its partitions");
+              "How long a silent node keeps its partitions")
+      ->needs(etcd);
   AddSize(app, "--etcd-quota", cluster.quota, size_t{1} << 20,
           "The room in etcd; the ledger gets an eighth")
-      ->default_str("2GiB");
+      ->default_str("2GiB")
+      ->needs(etcd);
   app.add_flag("--etcd-compact", cluster.compact_history,
-               "With =false, leave compacting etcd's history to others");
+               "With =false, leave compacting etcd's history to others")
+      ->needs(etcd);
   add("--import", import_from, "DIR",
       "Create the cluster from a stopped server's --data-dir, and exit");
 }
@@ -58,13 +64,15 @@ absl::Status CheckNodeFlags(const ClusterOptions& cluster,
   // A name or an IPv4 address, or an IPv6 address in brackets, but not the one
   // that stands for all.
   static const std::regex kAddress(
-      R"((?!0\.0\.0\.0|\[::\])([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?)");
-  if (!std::regex_match(cluster.advertise, kAddress)) {
+      R"((?!0\.0\.0\.0|\[::\])([\w.-]+|\[[\w:.%]+\])(?::(\d{1,5}))?)");
+  if (std::smatch parts;
+      !std::regex_match(cluster.advertise, parts, kAddress) ||
+      (parts[2].matched && std::stoi(parts[2]) > 65535)) {
     return absl::InvalidArgumentError(
         "--etcd needs --advertise HOST or HOST:PORT, at which the other nodes "
         "reach this one");
   }
-  if (access.tls_cert.empty() != cluster.peer_ca.empty()) {
+  if (access.tls_cert.empty() != cluster.peer_tls.ca_file.empty()) {
     return absl::InvalidArgumentError(
         "in a cluster, --tls-cert and --peer-ca need each other");
   }

@@ -38,11 +38,11 @@ inline absl::StatusOr<Duration> ParsePeriod(std::string_view text) {
   return period;
 }
 
-inline void AddDuration(CLI::App& app, const std::string& name,
-                        Duration& target, const std::string& help) {
+inline CLI::Option* AddDuration(CLI::App& app, const std::string& name,
+                                Duration& target, const std::string& help) {
   const bool may_be_zero = target == Duration::zero();
-  AddQuantity(app, name, target, may_be_zero ? ParseDuration : ParsePeriod,
-              help)
+  return AddQuantity(app, name, target,
+                     may_be_zero ? ParseDuration : ParsePeriod, help)
       ->type_name("DURATION")
       ->default_str(FormatDuration(target));
 }

@@ -17,6 +17,8 @@
 namespace tokenbudget {
 namespace {
 
+constexpr size_t kLeastShare = 1 << 20;
+
 // The flags that are not simply fields of the options.
 struct Flags {
   std::optional<int64_t> limit;
@@ -98,6 +100,11 @@ absl::Status ChooseCluster(Flags& flags, ServerOptions& options) {
         "--etcd excludes --in-memory, --data-dir, --sync and --repair; "
         "--import "
         "brings a data folder into a cluster");
+  }
+  if (LedgerShare(options) < kLeastShare) {
+    return absl::InvalidArgumentError(
+        "each partition would have less than 1 MiB: raise --etcd-quota or "
+        "--max-memory, or use fewer --partitions");
   }
   if (!flags.import_from.empty()) {
     options.journal = flags.journal;

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
 #include "server/budgetd/flags.h"
+#include "server/budgetd/memory.h"
 #include "server/budgetd/server.h"
 #include "server/cluster/import.h"
 #include "server/journal/repair.h"
@@ -48,7 +49,8 @@ int Repair(const std::string& directory) {
 int Import(const ServerOptions& options) {
   SilenceLibraries();
   const absl::StatusOr<LedgerStats> copied =
-      cluster::Import(*options.journal, *options.cluster, options.config.envoy);
+      cluster::Import(*options.journal, *options.cluster, options.config.envoy,
+                      LedgerShare(options));
   if (!copied.ok()) return Fail(copied.status(), 1);
   LogInfo(absl::StrCat("created the cluster with ", copied->events,
                        " events and ", copied->overrides,

@@ -6,6 +6,8 @@
 #include <fstream>
 #include <string>
 
+#include "server/budgetd/options.h"
+
 namespace tokenbudget {
 namespace {
 
@@ -35,6 +37,15 @@ size_t AvailableMemory() {
     }
   }
   return least;
+}
+
+size_t LedgerShare(const ServerOptions& options) {
+  const size_t memory = options.max_memory / 4 * 3;
+  // Compaction builds a second copy.
+  if (!options.cluster) return options.journal ? memory / 2 : memory;
+  // etcd holds two snapshots and a log at times, with history and free pages.
+  return std::min(memory / 2, options.cluster->quota / 8) /
+         options.cluster->partitions;
 }
 
 size_t ResidentBytes() {

@@ -8,14 +8,14 @@
 
 namespace tokenbudget {
 
+struct ServerOptions;
+
 // The machine's memory, or the limit of the process's cgroup if that is less.
 size_t AvailableMemory();
 size_t ResidentBytes();
 
-// The ledger's state. Compacting a journal builds a second copy of it.
-inline size_t StateShare(size_t max_memory, bool durable) {
-  return max_memory / 4 * 3 / (durable ? 2 : 1);
-}
+// The state of the ledger, or of each partition's.
+size_t LedgerShare(const ServerOptions& options);
 // Calls in flight on one port. The floor leaves room for a few of the largest
 // messages.
 inline size_t BufferShare(size_t max_memory, size_t ports) {

@@ -1,6 +1,5 @@
 #include "server/budgetd/server.h"
 
-#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -14,12 +13,7 @@ namespace {
 
 LedgerOptions LedgerOptionsOf(const ServerOptions& options) {
   LedgerOptions ledger = options.ledger;
-  ledger.max_bytes =
-      StateShare(options.max_memory, options.journal || options.cluster);
-  if (options.cluster) {
-    // etcd holds two snapshots and a log at times, with history and free pages.
-    ledger.max_bytes = std::min(ledger.max_bytes, options.cluster->quota / 8);
-  }
+  ledger.max_bytes = LedgerShare(options);
   return ledger;
 }
 
@@ -79,7 +73,9 @@ absl::Status Server::StartLedger(Clock* clock) {
   if (clock == nullptr) clock = &clock_;
   dispatcher_.emplace(options_.queue, ledger_, *clock, journal_.get(), metrics_,
                       [this](const absl::Status& cause) { Fail(cause); });
-  envoy_ = std::make_unique<EnvoyService>(*dispatcher_, metrics_);
+  envoy_ = std::make_unique<EnvoyService>(
+      *dispatcher_, metrics_,
+      options_.cluster && options_.cluster->partitions > 1);
   budget_.emplace(*dispatcher_, metrics_);
   admin_.emplace(*dispatcher_, [this](Reloader::Done done) {
     reloader_->Request(std::move(done));
@@ -97,18 +93,19 @@ absl::Status Server::StartLedger(Clock* clock) {
 }
 
 absl::Status Server::Join(Clock& clock) {
-  auto node =
-      cluster::Node::Join(*options_.cluster,
-                          {.budget = *budget_,
-                           .admin = *admin_,
-                           .envoy = *envoy_,
-                           .dispatcher = *dispatcher_,
-                           .queue = options_.queue,
-                           .metrics = metrics_,
-                           .clock = clock,
-                           .ledger = LedgerOptionsOf(options_),
-                           .port = address().substr(address().rfind(':') + 1)},
-                          options_.config.envoy);
+  auto node = cluster::Node::Join(
+      *options_.cluster,
+      {.budget = *budget_,
+       .admin = *admin_,
+       .envoy = *envoy_,
+       .dispatcher = *dispatcher_,
+       .queue = options_.queue,
+       .metrics = metrics_,
+       .clock = clock,
+       .ledger = LedgerOptionsOf(options_),
+       .port = address().substr(address().rfind(':') + 1),
+       .on_failure = [this](const absl::Status& cause) { Fail(cause); }},
+      options_.config.envoy);
   if (!node.ok()) return node.status();
   node_ = *std::move(node);
   return absl::OkStatus();
@@ -151,7 +148,7 @@ absl::Status Server::Serve() {
   if (auto status = ports_.Serve(services); !status.ok()) return status;
   running_ = true;
   if (node_ != nullptr) {
-    node_->Start();
+    if (auto status = node_->Start(); !status.ok()) return status;
     SetServing(node_->ready());
   }
   ports_.LogAddresses();
@@ -172,8 +169,9 @@ void Server::AddReadings() {
       [this] { return dispatcher_->depth(); });
   add("budgetd_queue_limit", "The depth at which calls are refused.",
       [this] { return options_.queue.depth; });
-  add("budgetd_state_limit_bytes", "The ledger's share of --max-memory.",
-      [this] { return LedgerOptionsOf(options_).max_bytes; });
+  add("budgetd_state_limit_bytes",
+      "The share of --max-memory that the ledger, or each partition, has.",
+      [this] { return LedgerShare(options_); });
   add("process_resident_memory_bytes", "Resident memory.", ResidentBytes);
   add("budgetd_auth_refusals_total", "Calls refused for their credentials.",
       [this] { return access_->refusals(); });
@@ -192,7 +190,8 @@ void Server::ReloadConfig() {
 }
 
 void Server::Refresh() {
-  if (node_ != nullptr && node_->ready() != serving_) SetServing(!serving_);
+  if (node_ != nullptr && !failed_ && node_->ready() != serving_)
+    SetServing(!serving_);
   absl::Status status = access_->ReloadTokens();
   status.Update(ports_.RefreshTls());
   if (status != std::exchange(credentials_status_, status) && !status.ok()) {

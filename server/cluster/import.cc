@@ -33,11 +33,26 @@ class Sieve final : public EffectSink {
     return placement_.Of(key) == partition_;
   }
 
+  // Envoy's next call would name such a key with the brace encoded.
+  void CheckBraces(std::string_view key) {
+    if (placement_.HasPinnedPrefix(key) &&
+        key.find_first_of("{}") != std::string_view::npos) {
+      status_.Update(absl::FailedPreconditionError(
+          "a key of an Envoy domain with no partition_by holds a brace, and "
+          "would be renamed: import with --partitions 1, or reset that key and "
+          "clear its override first"));
+    }
+  }
+
   bool Keeps(const effect::KeyRestored& e) {
+    CheckBraces(e.key);
     return restoring_ = IsHere(e.key);
   }
   bool Keeps(const effect::EventsRestored& /*e*/) const { return restoring_; }
-  bool Keeps(const effect::Overridden& e) const { return IsHere(e.key); }
+  bool Keeps(const effect::Overridden& e) {
+    CheckBraces(e.key);
+    return IsHere(e.key);
+  }
   // A handle from before the import names no partition, and is tried on all.
   bool Keeps(const effect::Settled& /*e*/) const { return partition_ == 0; }
   bool Keeps(const effect::Remembered& e) const {
@@ -87,7 +102,8 @@ absl::StatusOr<Time> ReadSource(const JournalOptions& source,
 absl::StatusOr<node::Snapshot> WriteShare(const Store& store,
                                           const Placement& placement,
                                           PartitionId partition,
-                                          LedgerState& whole, Time now) {
+                                          LedgerState& whole, Time now,
+                                          size_t max_bytes) {
   const Txn guard = Txn().IfRevision(store.keys.Layout(), 0);
   const auto checked = Txn(guard).Get(store.keys.Layout()).Commit(store.client);
   if (!checked.ok()) return checked.status();
@@ -102,16 +118,26 @@ absl::StatusOr<node::Snapshot> WriteShare(const Store& store,
   status.Update(replay.Apply(mark.batch()));
   status.Update(replay.Finish());
   if (!status.ok()) return status;
+  // Past this, the ledger refuses new keys.
+  if (share.bytes() > max_bytes / 4 * 3) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "partition ", partition, " would hold ", share.bytes(),
+        " bytes, above three quarters of its share of ", max_bytes,
+        ": raise --etcd-quota and --max-memory, or use fewer --partitions"));
+  }
   return WriteParts(store, partition, checked->header().revision(), guard,
                     replay);
 }
 
-absl::Status Create(const Store& store, const node::Layout& layout,
-                    LedgerState& whole, Time now) {
+absl::Status Create(const Store& store, node::Layout layout, LedgerState& whole,
+                    Time now, size_t max_bytes) {
+  // Serials follow the time.
+  layout.set_first_serial(now.time_since_epoch().count());
   const Placement placement = PlacementOf(layout);
   Txn create = Txn().IfRevision(store.keys.Layout(), 0);
   for (PartitionId p = 0; p < placement.partitions(); ++p) {
-    const auto snapshot = WriteShare(store, placement, p, whole, now);
+    const auto snapshot =
+        WriteShare(store, placement, p, whole, now, max_bytes);
     if (!snapshot.ok()) return snapshot.status();
     create.Put(store.keys.Snapshot(p), snapshot->SerializeAsString());
   }
@@ -124,7 +150,7 @@ absl::Status Create(const Store& store, const node::Layout& layout,
 
 absl::StatusOr<LedgerStats> Import(const JournalOptions& source,
                                    const ClusterOptions& options,
-                                   const EnvoyConfig& envoy) {
+                                   const EnvoyConfig& envoy, size_t max_bytes) {
   const auto client = etcd::Client::Create(options.etcd);
   if (!client.ok()) return client.status();
   LedgerState whole;
@@ -132,7 +158,7 @@ absl::StatusOr<LedgerStats> Import(const JournalOptions& source,
   if (!now.ok()) return now.status();
   absl::Status status =
       Create({**client, Keyspace(options.prefix)},
-             NewLayout(options.partitions, envoy), whole, *now);
+             NewLayout(options.partitions, envoy), whole, *now, max_bytes);
   if (absl::IsAborted(status)) {
     return absl::AlreadyExistsError(
         "etcd has a cluster under this --etcd-prefix already: import before "

@@ -11,10 +11,11 @@ namespace tokenbudget::cluster {
 
 // Creates a cluster that holds what a stopped single server's journal does, and
 // returns how much that is. The cluster appears whole or not at all, so after
-// an error it can be run again. The folder keeps its data.
+// an error it can be run again. The folder keeps its data. `max_bytes` is each
+// partition's share of memory.
 absl::StatusOr<LedgerStats> Import(const JournalOptions& source,
                                    const ClusterOptions& options,
-                                   const EnvoyConfig& envoy);
+                                   const EnvoyConfig& envoy, size_t max_bytes);
 
 }  // namespace tokenbudget::cluster
 

@@ -22,7 +22,7 @@
 namespace tokenbudget::cluster {
 namespace {
 
-constexpr Duration kWaitForEtcd = std::chrono::seconds(10);
+constexpr Duration kWaitAtStart = std::chrono::seconds(10);
 constexpr Duration kWaitForOwners = std::chrono::seconds(3);
 
 // Polls until `done` or the time is up.
@@ -52,35 +52,30 @@ node::Member MemberOf(std::string address, const std::string& port,
   return member;
 }
 
-LedgerOptions ShareOf(LedgerOptions ledger, uint32_t partitions) {
-  ledger.max_bytes /= partitions;
-  return ledger;
-}
-
 class EtcdNode final : public Node {
  public:
   EtcdNode(const ClusterOptions& options, const Host& host,
-           std::unique_ptr<etcd::Client> client, Placement placement,
-           const Secrets& secrets)
-      : compact_history_(options.compact_history),
+           std::unique_ptr<etcd::Client> client,
+           const Stored<node::Layout>& layout, const Secrets& secrets)
+      : options_(options),
         local_{host.budget, host.admin, host.envoy},
         client_(std::move(client)),
         store_{*client_, Keyspace(options.prefix)},
-        placement_(std::move(placement)),
+        placement_(PlacementOf(layout.value)),
         self_(MemberOf(options.advertise, host.port, secrets)),
         peers_(NewPeerService(local_, options.partitions, self_.token())),
         membership_(store_, Hex(secrets[0]), self_, options.partitions,
                     options.lease),
-        courier_(local_, membership_, options.partitions, options.peer_ca,
-                 host.queue, host.metrics),
+        courier_(local_, membership_, options, host.queue, host.metrics),
         context_{.store = store_,
                  .placement = placement_,
+                 .layout_revision = layout.revision,
                  .membership = membership_,
                  .dispatcher = host.dispatcher,
                  .metrics = host.metrics,
                  .clock = host.clock,
                  .process = secrets[0] | 1,
-                 .ledger = ShareOf(host.ledger, options.partitions),
+                 .ledger = host.ledger,
                  .log_limit = std::min<uint64_t>(options.compact_after_bytes,
                                                  options.quota / 16) /
                               options.partitions,
@@ -88,24 +83,26 @@ class EtcdNode final : public Node {
                      [this](PartitionId partition, bool serving) {
                        courier_.SetServing(partition, serving);
                      }},
-        overseer_(context_, partitions_, courier_),
+        overseer_(context_, partitions_, courier_, host.on_failure),
         switchboard_(local_, placement_, membership_, overseer_, courier_) {
     for (PartitionId p = 0; p < options.partitions; ++p) {
       partitions_.emplace_back(context_, p);
     }
   }
 
-  void Start() override {
+  absl::Status Start() override {
+    if (auto status = CallSelf(); !status.ok()) return status;
     membership_.Start([this](const Roster& roster) { Obey(roster); });
     for (Partition& partition : partitions_) partition.Start();
     overseer_.Start();
-    if (compact_history_) {
+    if (options_.compact_history) {
       janitor_ = std::jthread([this](const std::stop_token& stop) {
         TrimHistory(store_, [this] { return IsFirst(); }, stop);
       });
     }
     Await(kWaitForOwners, std::chrono::milliseconds(2),
           [&] { return ready() && courier_.HasAllRoutes(); });
+    return absl::OkStatus();
   }
 
   void Leave() override {
@@ -157,13 +154,27 @@ class EtcdNode final : public Node {
   grpc::Service& peers() override { return *peers_; }
 
  private:
+  // An owner that the others cannot reach would keep its partitions for ever.
+  absl::Status CallSelf() const {
+    const std::unique_ptr<Link> link = Link::To(self_, options_.peer_tls);
+    Await(kWaitAtStart, std::chrono::milliseconds(2),
+          [&] { return link->was_connected(); });
+    if (link->was_connected()) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        absl::StrCat("--advertise does not lead to this node's --listen: ",
+                     link->status().message()));
+  }
+
   void Obey(const Roster& roster) {
+    const auto self = roster.nodes.find(membership_.id());
+    const bool leaving = self != roster.nodes.end() && self->second.leaving();
     const std::vector<std::string> plan = roster.Plan();
     for (PartitionId p = 0; p < plan.size(); ++p) {
       partitions_[p].Obey({.revision = roster.revision,
                            .planned = plan[p] == membership_.id(),
                            .named = roster.owners[p] == membership_.id(),
-                           .vacant = roster.owners[p].empty()});
+                           .vacant = roster.owners[p].empty(),
+                           .leaving = leaving});
     }
     courier_.SetRoster(roster);
   }
@@ -175,7 +186,7 @@ class EtcdNode final : public Node {
            roster->nodes.begin()->first == membership_.id();
   }
 
-  const bool compact_history_;
+  const ClusterOptions options_;
   const LocalServices local_;
   const std::unique_ptr<etcd::Client> client_;
   const Store store_;
@@ -205,21 +216,21 @@ absl::StatusOr<std::unique_ptr<Node>> Node::Join(const ClusterOptions& options,
   auto client = etcd::Client::Create(options.etcd);
   if (!client.ok()) return client.status();
   const Store store = {**client, Keyspace(options.prefix)};
-  absl::StatusOr<node::Layout> layout;
-  Await(kWaitForEtcd, std::chrono::milliseconds(200), [&] {
+  absl::StatusOr<Stored<node::Layout>> layout;
+  Await(kWaitAtStart, std::chrono::milliseconds(200), [&] {
     layout = AgreeOnLayout(store, NewLayout(options.partitions, envoy));
     return !absl::IsUnavailable(layout.status());
   });
   if (!layout.ok()) return layout.status();
-  Placement placement = PlacementOf(*layout);
-  if (placement.IsPinned("")) {
+  if (PlacementOf(layout->value).HasPinnedPrefix("")) {
     LogWarning(
-        "every key is on partition 0, as the cluster was created with an Envoy "
+        "every key without a {tag} is on partition 0, as the cluster was "
+        "created with an Envoy "
         "domain that has no partition_by and a template that begins with an "
         "entry");
   }
-  return std::make_unique<EtcdNode>(options, host, *std::move(client),
-                                    std::move(placement), secrets);
+  return std::make_unique<EtcdNode>(options, host, *std::move(client), *layout,
+                                    secrets);
 }
 
 }  // namespace tokenbudget::cluster

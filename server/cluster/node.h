@@ -2,6 +2,7 @@
 #define SERVER_CLUSTER_NODE_H_
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -27,10 +28,11 @@ class Node {
     Dispatcher& dispatcher;
     const DispatcherOptions& queue;
     Metrics& metrics;
-    Clock& clock;  // It must be thread-safe.
-    // Its `max_bytes` is for all partitions together.
-    LedgerOptions ledger;
-    std::string port;  // That the main port is bound to.
+    Clock& clock;          // It must be thread-safe.
+    LedgerOptions ledger;  // Of each partition.
+    std::string port;      // That the main port is bound to.
+    // Called if the cluster is gone from etcd, so that the process must exit.
+    std::function<void(const absl::Status&)> on_failure;
   };
 
   // Creates the cluster, or checks that this node fits it. It waits some
@@ -40,9 +42,10 @@ class Node {
       const EnvoyConfig& envoy);
   virtual ~Node() = default;
 
-  // Enters the roster. The main port must be serving peers(). It waits a moment
-  // for the node to be ready and the partitions to have owners.
-  virtual void Start() = 0;
+  // Enters the roster, if it can reach itself at its advertised address, so the
+  // main port must be serving peers(). It waits a moment for the node to be
+  // ready and the partitions to have owners.
+  virtual absl::Status Start() = 0;
   // Hands over the partitions that another node can take. Calls still work.
   virtual void Leave() = 0;
   // Answers the calls that it has, refuses more, and leaves the roster.

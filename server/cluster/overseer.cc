@@ -12,10 +12,12 @@ namespace tokenbudget::cluster {
 
 Overseer::Overseer(const Partition::Context& context,
                    const std::deque<Partition>& partitions,
-                   const Courier& courier)
+                   const Courier& courier,
+                   std::function<void(const absl::Status&)> on_gone)
     : context_(context),
       partitions_(partitions),
       courier_(courier),
+      on_gone_(std::move(on_gone)),
       heads_(context.placement.partitions()),
       lags_(heads_.size()) {
   AddReadings();
@@ -42,6 +44,13 @@ void Overseer::AddReadings() {
   metrics.AddReading("budgetd_cluster_configs",
                      "Different configs that the nodes have in force.",
                      [&] { return membership.roster()->CountConfigs(); });
+  metrics.AddReading("budgetd_cluster_unreachable_nodes",
+                     "Nodes that this node has no connection to.",
+                     [this] { return courier_.CountUnreachable(); });
+  metrics.AddReading(
+      "budgetd_cluster_queue_depth",
+      "Keys and KiB of the calls to this node that no owner has answered yet.",
+      [this] { return courier_.depth(); });
   metrics.AddReading("budgetd_forwarded_total", "Calls sent to other nodes.",
                      [this] { return courier_.forwarded(); });
   metrics.AddReading("budgetd_takeovers_total",
@@ -55,6 +64,10 @@ void Overseer::AddReadings() {
                      "Entries of its log that this node has yet to apply.",
                      "partition", heads_.size(),
                      [this](size_t p) { return lags_[p].load(); });
+  metrics.AddReading(
+      "budgetd_partition_state_bytes",
+      "Memory of its state, if this node owns it.", "partition", heads_.size(),
+      [this](size_t p) { return partitions_[p].stats().state_bytes.load(); });
   metrics.AddJournalReadings(sum(&Partition::Stats::bytes),
                              sum(&Partition::Stats::compactions),
                              sum(&Partition::Stats::failed_compactions));
@@ -72,8 +85,14 @@ void Overseer::Measure() {
   for (PartitionId p = 0; p < heads_.size(); ++p) {
     txn.Get(context_.store.keys.Head(p));
   }
-  // The lease's thread reports on etcd.
-  const auto found = txn.Commit(context_.store.client);
+  const std::string layout = context_.store.keys.Layout();
+  const auto found = txn.IfRevision(layout, context_.layout_revision)
+                         .Commit(context_.store.client);
+  if (absl::IsAborted(found.status())) {
+    on_gone_(absl::DataLossError(layout +
+                                 " is gone from etcd or was replaced, and with "
+                                 "it the budgets that this node knew"));
+  }
   for (PartitionId p = 0; p < heads_.size(); ++p) {
     Stored<node::Head> head;
     if (found.ok() && head.Read(*found, static_cast<int>(p)).ok()) {
@@ -107,7 +126,8 @@ void Overseer::Describe(v1::GetClusterResponse& out) const {
   for (PartitionId p = 0; p < heads_.size(); ++p) {
     v1::ClusterPartition& partition = *out.add_partitions();
     partition.set_index(p);
-    partition.set_position(heads_[p]);
+    partition.set_position(
+        std::max(heads_[p].load(), partitions_[p].stats().position.load()));
     for (const auto& [id, member] : nodes) {
       if (id == roster->owners[p]) {
         partition.set_owner(member.address());

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <thread>
 #include <vector>
 
@@ -18,9 +19,11 @@ namespace tokenbudget::cluster {
 // Thread-safe.
 class Overseer {
  public:
-  // Adds the metrics, so make it before serving starts.
+  // Adds the metrics, so make it before serving starts. `on_gone` is called if
+  // the cluster that this node joined is no longer in etcd.
   Overseer(const Partition::Context& context,
-           const std::deque<Partition>& partitions, const Courier& courier);
+           const std::deque<Partition>& partitions, const Courier& courier,
+           std::function<void(const absl::Status&)> on_gone);
 
   void Start();
   void Stop() { thread_ = {}; }
@@ -34,6 +37,7 @@ class Overseer {
   const Partition::Context& context_;
   const std::deque<Partition>& partitions_;
   const Courier& courier_;
+  const std::function<void(const absl::Status&)> on_gone_;
   std::vector<std::atomic<uint64_t>> heads_;
   std::vector<std::atomic<uint64_t>> lags_;
   std::jthread thread_;

@@ -22,9 +22,9 @@ struct Intent {
 // How one domain reads descriptors. Thread-safe.
 class Domain {
  public:
-  Domain(std::string_view name, const EnvoyDomain& config)
+  Domain(std::string_view name, const EnvoyDomain& config, bool partitioned)
       : after_response_(config.charge == EnvoyDomain::Charge::kAfterResponse),
-        keys_(name, config) {}
+        keys_(name, config, partitioned) {}
 
   Intent IntentOf(const rls::RateLimitRequest& request,
                   const rls::RateLimitDescriptor& descriptor) const {

@@ -32,7 +32,7 @@ void EnvoyService::SwapConfig(EnvoyConfig& config) {
   std::swap(config_, config);
   auto domains = std::make_shared<Domains>();
   for (const auto& [name, domain] : config_.domains) {
-    domains->try_emplace(name, name, domain);
+    domains->try_emplace(name, name, domain, partitioned_);
   }
   domains_ = std::move(domains);
   published_.store(domains_);

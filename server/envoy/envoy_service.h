@@ -25,8 +25,12 @@ inline constexpr int kMaxDescriptors = 256;
 // SwapConfig, and must outlive the dispatcher's threads.
 class EnvoyService {
  public:
-  EnvoyService(Dispatcher& dispatcher, Metrics& metrics)
-      : dispatcher_(dispatcher), metrics_(metrics), anomalies_(metrics) {}
+  EnvoyService(Dispatcher& dispatcher, Metrics& metrics,
+               bool partitioned = false)
+      : dispatcher_(dispatcher),
+        metrics_(metrics),
+        partitioned_(partitioned),
+        anomalies_(metrics) {}
 
   // Thread-safe, and never blocks. The request and the response, which must be
   // empty, have to stay untouched until `caller` gets its reply. A response
@@ -56,6 +60,7 @@ class EnvoyService {
 
   Dispatcher& dispatcher_;
   Metrics& metrics_;
+  const bool partitioned_;
   // `domains_`, for the threads that queue calls.
   std::atomic<std::shared_ptr<const Domains>> published_{
       std::make_shared<const Domains>()};

@@ -107,13 +107,14 @@ const rls::RateLimitDescriptor::Entry* Find(
 
 }  // namespace
 
-KeyScheme::KeyScheme(std::string_view domain, const EnvoyDomain& config)
+KeyScheme::KeyScheme(std::string_view domain, const EnvoyDomain& config,
+                     bool partitioned)
     : templates_(config.keys),
       policy_entry_(config.policy_entry),
       partition_by_(config.partition_by),
       reserved_(kReserved),
       reserved_in_templates_(ReservedIn(templates_)) {
-  if (!partition_by_.empty()) {
+  if (partitioned || !partition_by_.empty()) {
     for (const unsigned char brace : {'{', '}'}) {
       reserved_[brace] = reserved_in_templates_[brace] = true;
     }

@@ -25,7 +25,9 @@ class KeyScheme {
   // For each byte, whether it is percent-encoded.
   using Reserved = std::array<bool, 256>;
 
-  KeyScheme(std::string_view domain, const EnvoyDomain& config);
+  // Where there are several partitions, no value may make a tag in any domain.
+  KeyScheme(std::string_view domain, const EnvoyDomain& config,
+            bool partitioned = false);
 
   // Overwrites `key`. Returns false if even its short form is too long.
   bool BuildKey(const rls::RateLimitDescriptor& descriptor,

@@ -25,21 +25,25 @@ uint32_t SlotOf(std::string_view key);
 // for a cluster. Thread-safe.
 class Placement {
  public:
-  // Keys that begin with one of `pinned` are on partition 0, whatever their
-  // slot. That is how the untagged keys of an Envoy domain stay together.
-  explicit Placement(uint32_t partitions, std::vector<std::string> pinned = {})
-      : partitions_(partitions), pinned_(std::move(pinned)) {}
+  // Keys that have no tag and begin with one of `pinned` are on partition 0,
+  // whatever their slot. That is how an Envoy domain stays together.
+  explicit Placement(uint32_t partitions, std::vector<std::string> pinned = {},
+                     uint64_t first_serial = 0)
+      : partitions_(partitions),
+        pinned_(std::move(pinned)),
+        first_serial_(first_serial) {}
 
   uint32_t partitions() const { return partitions_; }
-  bool IsPinned(std::string_view key) const;
-  PartitionId Of(std::string_view key) const {
-    if (partitions_ == 1 || IsPinned(key)) return 0;
-    return SlotOf(key) * partitions_ / kSlots;
-  }
+  bool HasPinnedPrefix(std::string_view key) const;
+  PartitionId Of(std::string_view key) const;
+  // Whether a reservation was made before an import, so that its handle names
+  // no partition.
+  bool IsImported(uint64_t serial) const { return serial < first_serial_; }
 
  private:
   uint32_t partitions_;
   std::vector<std::string> pinned_;
+  uint64_t first_serial_;
 };
 
 }  // namespace tokenbudget

@@ -89,7 +89,9 @@ void Desk::Commit() {
     auto now = std::chrono::steady_clock::now();
     if (failure.ok()) {
       if (const absl::Status status = journal_->Commit(); !status.ok()) {
-        failure = absl::UnavailableError("the server cannot write its journal");
+        failure = absl::UnavailableError(
+            "the commit to the journal or to etcd failed; the call may have "
+            "been applied");
         failed_ = true;
         on_failure_(status);
       }

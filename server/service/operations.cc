@@ -80,9 +80,12 @@ void Write(Turn& turn, bool with_limits, Response& response) {
   }
   if constexpr (requires { response.reservation(); }) {
     if (decision.accepted) {
-      response.set_reservation(FormatHandle(
-          decision.reservation,
-          turn.placement != nullptr ? turn.partition : kNoPartition));
+      const bool names_partition =
+          turn.placement != nullptr &&
+          !turn.placement->IsImported(decision.reservation.serial);
+      response.set_reservation(
+          FormatHandle(decision.reservation,
+                       names_partition ? turn.partition : kNoPartition));
     }
   }
 }

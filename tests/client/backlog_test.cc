@@ -155,6 +155,21 @@ TEST_F(BacklogTest, OnlyAnOverloadedOperationIsTriedAgain) {
   EXPECT_THAT(Keys(Send()), ElementsAre("busy"));
 }
 
+TEST_F(BacklogTest, ABatchThatOnePartitionFailedIsSentAgainWithItsIds) {
+  v1::BatchRequest batch;
+  for (const char* key : {"served", "unknown"}) {
+    *batch.add_operations()->mutable_spend() =
+        Charging<v1::SpendRequest>(key, 1);
+  }
+  Add(MakeCall(std::move(batch), options_,
+               ClientCallback<v1::BatchResponse>(
+                   [](const auto& answer) { EXPECT_FALSE(answer.ok()); })),
+      1h);
+  const std::string first = Send().SerializeAsString();
+  EXPECT_EQ(Reply({5, -static_cast<int>(kUnavailable)}).code(), kUnavailable);
+  EXPECT_EQ(Send().SerializeAsString(), first);
+}
+
 TEST_F(BacklogTest, AReplyOfTheWrongLengthAnswersNothing) {
   AddSpend("a");
   Send();

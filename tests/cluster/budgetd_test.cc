@@ -62,6 +62,11 @@ TEST(ClusterFlagsTest, NameWhatIsMissingOrAtOdds) {
               HasSubstr("--partitions"));
   EXPECT_THAT(Refusal(node + kAdvertise + Flags{"--tls-cert=c", "--tls-key=k"}),
               HasSubstr("--peer-ca"));
+  EXPECT_THAT(Refusal(node + Flags{"--advertise=host:99999"}),
+              HasSubstr("--advertise"));
+  EXPECT_THAT(Refusal(node + kAdvertise +
+                      Flags{"--partitions=64", "--etcd-quota=16MiB"}),
+              HasSubstr("--etcd-quota"));
   // Each of these would otherwise be a lone server with a budget of its own.
   EXPECT_THAT(Refusal(kLimit + kAdvertise), HasSubstr("--etcd"));
   EXPECT_THAT(Refusal(kLimit + kAdvertise + Flags{"--etcd", ""}),
@@ -75,6 +80,25 @@ TEST(ClusterProgramTest, ANodeWithAnotherPartitionCountIsRefused) {
   first.address();
   EXPECT_THAT(Refusal(node), HasSubstr("created with --partitions 4"));
   Budgetd(node + Flags{"--etcd-prefix=/another"}).address();
+}
+
+TEST(ClusterProgramTest, ANodeThatAdvertisesAnothersAddressIsRefused) {
+  const EtcdCluster etcd;
+  Budgetd first(kLimit + kAdvertise + etcd.flags());
+  EXPECT_THAT(
+      Refusal(kLimit + etcd.flags() + Flags{"--advertise", first.address()}),
+      HasSubstr("--advertise does not lead"));
+}
+
+TEST(ClusterProgramTest, ANodeExitsRatherThanStartAfreshWhenEtcdLosesItsData) {
+  const EtcdCluster etcd;
+  Budgetd node(kLimit + kAdvertise + etcd.flags());
+  node.AwaitLog("owns partition");
+  etcd.Ctl({"del", "--prefix", "/"});
+  EXPECT_EQ(node.Wait(), 1);
+  EXPECT_THAT(node.err(), HasSubstr("gone from etcd"));
+  EXPECT_EQ(node.err().find("owns partition"),
+            node.err().rfind("owns partition"));
 }
 
 TEST(ClusterProgramTest, UsesEtcdsTlsAndPasswordAndStaysInItsPrefix) {
@@ -207,7 +231,9 @@ TEST_F(ImportTest, CarriesEverythingOverToEachPartition) {
     Must(CALL(old_, Spend, naming(p) + "tokens: 2 request_id: 'x'"));
     settles.push_back(
         "tokens: 1 reservation: '" +
-        Must(CALL(old_, Reserve, naming(p) + "tokens: 5")).reservation() + "'");
+        Must(CALL(old_, Reserve, naming(p) + "tokens: 5 request_id: 'r'"))
+            .reservation() +
+        "'");
     Must(CALL(old_, SetOverride,
               naming(p) + "override {amounts {key: 'tokens' value: 50}}"));
   }
@@ -227,6 +253,12 @@ TEST_F(ImportTest, CarriesEverythingOverToEachPartition) {
         Must(CALL(caller, Spend, naming(p) + "tokens: 2 request_id: 'x'"))
             .replayed());
   }
+  EXPECT_THAT(
+      settles[2],
+      testing::EndsWith(
+          Must(CALL(caller, Reserve, naming(2) + "tokens: 5 request_id: 'r'"))
+              .reservation() +
+          "'"));
   const auto batch = MustBatch(
       caller,
       Parse<v1::BatchRequest>("operations {settle {" + settles[1] + "}}"));
@@ -236,6 +268,14 @@ TEST_F(ImportTest, CarriesEverythingOverToEachPartition) {
     EXPECT_EQ(settled.remaining(), 47);
     EXPECT_EQ(settled.replayed(), p > 0);
   }
+}
+
+TEST_F(ImportTest, RefusesStateThatWouldLeaveAPartitionFull) {
+  for (int i = 0; i < 30; ++i) MustBatch(old_, Spends("{t}", 1000 * i, 1000));
+  single_.Signal(SIGTERM);
+  single_.Wait();
+  EXPECT_THAT(Refusal(Import(4) + Flags{"--etcd-quota=32MiB"}),
+              HasSubstr("raise --etcd-quota"));
 }
 
 TEST_F(ImportTest, ARefusedOneLeavesNoClusterAndCanBeRunAgain) {

@@ -158,6 +158,10 @@ TEST_F(FailoverTest, NewKeysAreRefusedLongBeforeEtcdIsFull) {
   cluster.Add();
   for (int i = 0; i < 5; ++i)
     MustBatch(cluster[0], Spends("k", 1000 * i, 1000));
+  EXPECT_TRUE(Eventually([&] {
+    return cluster.Metric(0, "budgetd_partition_state_bytes{partition=\"0\"}") >
+           0.7 * cluster.Metric(0, "budgetd_state_limit_bytes");
+  }));
   EXPECT_EQ(CALL(cluster[0], Spend, "key: 'new' tokens: 1").status().code(),
             absl::StatusCode::kResourceExhausted);
   EXPECT_EQ(Must(CALL(cluster[0], Spend, "key: 'k0' tokens: 1")).remaining(),

@@ -53,7 +53,8 @@ TEST(PlacementTest, PinsTheKeysOfADomainWithNoPartitionBy) {
   const Placement placement = cluster::PlacementOf(cluster::NewLayout(
       64, Domains("a: {charge: on_request, keys: ['org/${org}']},"
                   "b: {charge: on_request, partition_by: org}")));
-  EXPECT_EQ(placement.Of("org/{foo}"), 0);
+  EXPECT_EQ(placement.Of("org/foo"), 0);
+  EXPECT_EQ(placement.Of("org/{foo}"), 47);
   EXPECT_EQ(placement.Of("a/ip=1"), 0);
   EXPECT_EQ(placement.Of("b/org={foo}"), 47);
 }

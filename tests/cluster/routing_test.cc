@@ -11,7 +11,7 @@
 #include "tests/http/http_client.h"
 #include "tests/server/calls.h"
 #include "tests/support/certificates.h"
-#include "tests/support/eventually.h"
+#include "tests/support/faulty_proxy.h"
 
 namespace tokenbudget {
 namespace {
@@ -193,6 +193,14 @@ TEST_F(RoutingTest, AnEnvoyDomainStaysTogetherAndSharesKeysWithNativeCalls) {
   EXPECT_EQ(Envoy(1, "whole", both).overall_code(), Verdict::OVER_LIMIT);
   EXPECT_EQ(RemainingOf(cluster_[2], "user/" + user), 4);
   EXPECT_EQ(RemainingOf(cluster_[2], "org/" + org), 4);
+
+  // No value can make a tag.
+  EXPECT_EQ(Envoy(0, "whole",
+                  "descriptors {" + Entry("user", "{" + Key(1) + "}") +
+                      "} descriptors {" + Entry("org", "other") + "}")
+                .overall_code(),
+            Verdict::OK);
+  EXPECT_EQ(RemainingOf(cluster_[2], "user/%7B" + Key(1) + "%7D"), 4);
 }
 
 TEST_F(RoutingTest, PartitionBySpreadsADomainAndDeniesACallThatCrosses) {
@@ -265,7 +273,9 @@ TEST_F(RoutingTest, NodesForwardOverTlsAndNoClientCanPoseAsOne) {
       .tls_cert = certificates.server_cert(),
       .tls_key = certificates.server_key(),
       .tls_client_ca = certificates.ca()};
-  cluster_.options().cluster->peer_ca = certificates.ca();
+  cluster_.options().cluster->peer_tls = {certificates.ca(), "localhost"};
+  // Loopback, by an address that the certificate does not have.
+  cluster_.options().cluster->advertise = "[::ffff:127.0.0.1]";
   cluster_.identity() = {certificates.ca(), certificates.client_cert(),
                          certificates.client_key(), "admin-secret"};
   Start();
@@ -284,23 +294,28 @@ TEST_F(RoutingTest, NodesForwardOverTlsAndNoClientCanPoseAsOne) {
 }
 
 TEST_F(RoutingTest, AnUnreachableOwnerIsNamedAndFailsEachOperationOfABatch) {
-  const LoopbackPort nobody;
-  cluster_.options().cluster->advertise = nobody.address();
+  const LoopbackPort port;
+  FaultyProxy proxy(port.address());
+  cluster_.options().listen = port.address();
+  cluster_.options().cluster->advertise = proxy.address();
   cluster_.Add();
+  proxy.SwitchTo("");
+  cluster_.options().listen = "127.0.0.1:0";
   cluster_.options().cluster->advertise = "127.0.0.1";
   cluster_.Add();
   const v1::GetClusterResponse status = cluster_.Status(1);
-  const auto far = std::ranges::find(status.partitions(), nobody.address(),
+  const auto far = std::ranges::find(status.partitions(), proxy.address(),
                                      &v1::ClusterPartition::owner);
   const absl::Status refusal =
       CALL(cluster_[1], Record, Naming(far->index()) + "tokens: 1").status();
   EXPECT_EQ(refusal.code(), StatusCode::kUnavailable);
-  EXPECT_THAT(refusal.ToString(), HasSubstr(nobody.address()));
+  EXPECT_THAT(refusal.ToString(), HasSubstr(proxy.address()));
   EXPECT_EQ(cluster_.Metric(1,
                             "budgetd_errors_total{code=\"UNAVAILABLE\","
                             "method=\"record\"}"),
             1);
   EXPECT_THAT(cluster_.Status(1).DebugString(), HasSubstr("no connection"));
+  EXPECT_EQ(cluster_.Metric(1, "budgetd_cluster_unreachable_nodes"), 1);
 
   const v1::BatchResponse response = MustBatch(cluster_[1], Spends("k", 0, 30));
   for (int i = 0; i < 30; ++i) {
@@ -308,7 +323,7 @@ TEST_F(RoutingTest, AnUnreachableOwnerIsNamedAndFailsEachOperationOfABatch) {
     EXPECT_EQ(
         response.results(i).error().code() ==
             static_cast<int>(StatusCode::kUnavailable),
-        status.partitions(static_cast<int>(home)).owner() == nobody.address());
+        status.partitions(static_cast<int>(home)).owner() == proxy.address());
   }
 }
 

@@ -193,7 +193,8 @@ TEST_F(StoreTest, Format1Opens) {
     ASSERT_TRUE(absl::Base64Unescape(text, &value));
     Put(key, value);
   }
-  EXPECT_EQ(Must(AgreeOnLayout(store_, NewLayout(2, {}))).pinned(0), "api/");
+  EXPECT_EQ(Must(AgreeOnLayout(store_, NewLayout(2, {}))).value.pinned(0),
+            "api/");
   Owner owner(*this);
   EXPECT_EQ(owner.Spend("a", 0), 93);
   clock_.Advance(std::chrono::seconds(29));

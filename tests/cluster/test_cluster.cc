@@ -39,7 +39,8 @@ TestCluster::TestCluster(const EtcdCluster& etcd, const std::string& yaml,
   cluster.advertise = "127.0.0.1";
   cluster.partitions = partitions;
   // So that a loaded machine causes no failover.
-  cluster.etcd.timeout = cluster.lease = std::chrono::seconds(30);
+  cluster.etcd.timeout = cluster.lease = cluster.patience =
+      std::chrono::seconds(30);
 }
 
 void TestCluster::Add(int count) {
@@ -86,7 +87,8 @@ int TestCluster::OwnerOf(int partition) const {
   for (int node = 0; node < size(); ++node) {
     const Server* server = nodes_[node].server.get();
     if (server != nullptr &&
-        Status(node).partitions(partition).owner() == server->address()) {
+        Status(node).partitions(partition).owner().ends_with(
+            server->address().substr(server->address().rfind(':')))) {
       return node;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -14,6 +15,7 @@ namespace tokenbudget::cluster {
 namespace {
 
 constexpr Duration kTick = std::chrono::milliseconds(100);
+constexpr Duration kLongestPause = std::chrono::seconds(30);
 
 }  // namespace
 
@@ -27,9 +29,11 @@ void Partition::Start() {
   thread_ = std::jthread([this](const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "partition");
     const std::stop_callback wake(stop, [this] { Interrupt(); });
+    // Reading a damaged log again and again would only load etcd.
+    Duration pause = kTick;
     do {
-      Live(stop);
-    } while (Pause(kTick, stop));
+      pause = Live(stop) ? kTick : std::min(2 * pause, kLongestPause);
+    } while (Pause(pause, stop) && !Listen().first.leaving);
   });
 }
 
@@ -54,7 +58,7 @@ void Partition::Interrupt() {
   interrupt_.request_stop();
 }
 
-void Partition::Live(const std::stop_token& stop) {
+bool Partition::Live(const std::stop_token& stop) {
   Ledger ledger(context_.ledger);
   Replica replica(context_.store, id_, ledger.state());
   if (const std::optional<int64_t> ownership = StandBy(replica, stop)) {
@@ -69,6 +73,7 @@ void Partition::Live(const std::stop_token& stop) {
   while (Listen().first.named && !complaint_.Check(Release()) &&
          Pause(kTick, stop)) {
   }
+  return replica.head_revision() != 0 || !replica.spoiled();
 }
 
 std::optional<int64_t> Partition::StandBy(Replica& replica,
@@ -76,9 +81,12 @@ std::optional<int64_t> Partition::StandBy(Replica& replica,
   while (!replica.spoiled()) {
     const auto [order, interrupt] = Listen();
     if (stop.stop_requested()) break;
-    absl::Status status = CatchUp(replica, stop);
-    if (status.ok() && (order.named || (order.planned && order.vacant))) {
-      const absl::StatusOr<int64_t> ownership = Acquire(order);
+    // After an attempt whose outcome was unknown, the ownership is taken
+    // afresh, so that nothing sent under the old one can apply.
+    absl::Status status = order.named ? Release() : absl::OkStatus();
+    if (status.ok()) status = CatchUp(replica, stop);
+    if (status.ok() && order.planned && (order.vacant || order.named)) {
+      const absl::StatusOr<int64_t> ownership = Acquire();
       status = ownership.ok() ? CatchUp(replica, stop) : ownership.status();
       if (status.ok()) return *ownership;
     } else if (status.ok()) {
@@ -99,27 +107,23 @@ std::optional<int64_t> Partition::StandBy(Replica& replica,
 
 absl::Status Partition::CatchUp(Replica& replica, const std::stop_token& stop) {
   absl::Status status = replica.CatchUp(stop);
+  SetWarm(status.ok());
   if (!status.ok()) return status;
   stopwatch_.Note(replica.replay().mark());
   stats_.position = replica.cursor().position();
-  SetWarm(true);
   return status;
 }
 
-absl::StatusOr<int64_t> Partition::Acquire(const Order& order) {
-  // After an attempt whose outcome was unknown, the ownership is taken afresh, so
-  // that nothing sent under the old one can apply.
-  if (order.named) {
-    if (absl::Status status = Release(); !status.ok()) return status;
-  }
-  if (!order.planned) return absl::AbortedError("it is for another node");
+absl::StatusOr<int64_t> Partition::Acquire() {
   const int64_t lease = context_.membership.lease();
   if (lease == 0) return absl::UnavailableError("this node has no lease");
   const std::string key = context_.store.keys.Owner(id_);
-  const auto won = Txn()
-                       .IfRevision(key, 0)
-                       .Put(key, context_.membership.id(), lease)
-                       .Commit(context_.store.client);
+  const auto won =
+      Txn()
+          .IfRevision(context_.store.keys.Layout(), context_.layout_revision)
+          .IfRevision(key, 0)
+          .Put(key, context_.membership.id(), lease)
+          .Commit(context_.store.client);
   if (!won.ok()) return won.status();
   return won->header().revision();
 }
@@ -171,6 +175,7 @@ absl::Status Partition::Serve(const Fence& fence, Replica& replica,
                                     : stats_.failed_compactions);
     }
     stats_.position = journal.position();
+    stats_.state_bytes = journal.progress().live.bytes;
     stats_.bytes = compactor.sizes().snapshot + compactor.sizes().log;
     Pause(kTick, interrupt);
   }
@@ -195,7 +200,7 @@ void Partition::SetWarm(bool warm) {
 void Partition::SetServing(bool serving) {
   context_.on_serving(id_, serving);
   stats_.owned = serving;
-  stats_.bytes = 0;
+  stats_.state_bytes = stats_.bytes = 0;
   if (!serving) return;
   ++stats_.takeovers;
   LogInfo(absl::StrCat("owns partition ", id_));

@@ -30,6 +30,8 @@ class Partition {
   struct Context {
     const Store& store;
     const Placement& placement;
+    int64_t
+        layout_revision;  // Tells this cluster from a later one in its place.
     Membership& membership;
     Dispatcher& dispatcher;
     Metrics& metrics;
@@ -44,7 +46,9 @@ class Partition {
     std::atomic<bool> warm = false;
     std::atomic<bool> owned = false;
     std::atomic<uint64_t> position = 0;
-    std::atomic<uint64_t> bytes = 0;  // In etcd, while it is owned.
+    // In memory and in etcd, while it is owned.
+    std::atomic<uint64_t> state_bytes = 0;
+    std::atomic<uint64_t> bytes = 0;
     std::atomic<uint64_t> takeovers = 0;
     std::atomic<uint64_t> compactions = 0;
     std::atomic<uint64_t> failed_compactions = 0;
@@ -55,6 +59,7 @@ class Partition {
     bool planned = false;  // It should be the owner.
     bool named = false;    // It is, as far as etcd knows.
     bool vacant = false;   // No node is.
+    bool leaving = false;
   };
 
   Partition(const Context& context, PartitionId id);
@@ -68,12 +73,13 @@ class Partition {
   const Stats& stats() const { return stats_; }
 
  private:
-  void Live(const std::stop_token& stop);
+  // Returns whether it got as far as holding the state.
+  bool Live(const std::stop_token& stop);
   // Returns the ownership's revision once it has the partition and all of its
   // state, or nothing if the replica is of no more use.
   std::optional<int64_t> StandBy(Replica& replica, const std::stop_token& stop);
   absl::Status CatchUp(Replica& replica, const std::stop_token& stop);
-  absl::StatusOr<int64_t> Acquire(const Order& order);
+  absl::StatusOr<int64_t> Acquire();
   absl::Status Release();
   absl::Status Serve(const Fence& fence, Replica& replica, Ledger& ledger,
                      const std::stop_token& stop);

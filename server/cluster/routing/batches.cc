@@ -21,7 +21,11 @@ PartitionId HomeOf(const v1::SettleRequest& request,
                    const Placement& placement) {
   if (placement.partitions() == 1) return 0;
   const PartitionId named = PartitionOfHandle(request.reservation());
-  return named < placement.partitions() ? named : kNoPartition;
+  if (named < placement.partitions()) return named;
+  // Any one partition can say that a handle is malformed.
+  const bool is_plain =
+      named == kNoPartition && ParseHandle(request.reservation()).serial != 0;
+  return is_plain ? kNoPartition : 0;
 }
 
 // Of the answers to a Settle that went to every partition, the highest counts.

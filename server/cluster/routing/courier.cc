@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -13,7 +14,6 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 
-constexpr Duration kPatience = std::chrono::seconds(1);
 constexpr Duration kRetry = std::chrono::milliseconds(10);
 
 }  // namespace
@@ -26,6 +26,8 @@ class Courier::Trip final : public Parcel {
       : Parcel(request, response),
         to(std::move(to)),
         traits(procedure.traits(courier.local_, request)),
+        depth(courier.depths_[std::min<size_t>(this->to.partition,
+                                               courier.routes_.size())]),
         courier_(courier),
         caller_(caller) {}
 
@@ -34,7 +36,12 @@ class Courier::Trip final : public Parcel {
   void Reply(const absl::Status& status) override {
     if (!absl::IsAborted(status)) return Finish(status, /*count=*/false);
     response.Clear();
-    courier_.Bounce(*this, status);
+    courier_.Bounce(*this, began, status);
+  }
+  // Its lease has seconds to run, and on a stream the wait would hold up calls
+  // to other partitions.
+  void Unsent(const absl::Status& cause) override {
+    courier_.Bounce(*this, Instant(), cause);
   }
   void Lost(const absl::Status& cause) override {
     Finish(cause, /*count=*/true);
@@ -42,6 +49,7 @@ class Courier::Trip final : public Parcel {
 
   const Destination to;
   const Job::Traits traits;
+  std::atomic<size_t>& depth;
   const Instant began = SteadyClock::now();
   Duration waited{};
   const Link* via = nullptr;  // Only to compare.
@@ -59,7 +67,7 @@ class Courier::Trip final : public Parcel {
       courier_.metrics_.CountError(traits.method, status.code());
     }
     caller_.Reply(status);
-    courier_.depth_ -= traits.weight;
+    depth -= traits.weight;
   }
 
   Courier& courier_;
@@ -67,14 +75,16 @@ class Courier::Trip final : public Parcel {
 };
 
 Courier::Courier(const LocalServices& local, const Membership& membership,
-                 uint32_t partitions, std::string peer_ca,
-                 DispatcherOptions queue, Metrics& metrics)
+                 const ClusterOptions& options, DispatcherOptions queue,
+                 Metrics& metrics)
     : local_(local),
       membership_(membership),
-      peer_ca_(std::move(peer_ca)),
+      peer_tls_(options.peer_tls),
       queue_(queue),
       metrics_(metrics),
-      routes_(partitions),
+      patience_(options.patience),
+      depths_(options.partitions + 1),
+      routes_(options.partitions),
       retrier_([this](const std::stop_token& stop) { Retry(stop); }) {}
 
 Courier::~Courier() { Stop(); }
@@ -84,7 +94,7 @@ void Courier::Send(Destination to, const Message& request, Message& response,
   Trip& trip =
       *std::make_unique<Trip>(*this, std::move(to), request, response, caller)
            .release();
-  const size_t ahead = depth_.fetch_add(trip.traits.weight);
+  const size_t ahead = trip.depth.fetch_add(trip.traits.weight);
   if (stopping_) {
     trip.Lost(absl::UnavailableError("the server is stopping"));
   } else if (!queue_.Admits(ahead, trip.traits.kind)) {
@@ -120,8 +130,7 @@ void Courier::Deliver(Trip& trip) {
        absl::UnavailableError("there is none, or etcd has no quorum"));
 }
 
-void Courier::Bounce(Trip& trip, const absl::Status& cause) {
-  Instant since = trip.began;
+void Courier::Bounce(Trip& trip, Instant since, const absl::Status& cause) {
   if (trip.to.partition != kNoPartition && !membership_.connected()) {
     const std::scoped_lock lock(mutex_);
     Route& route = routes_[trip.to.partition];
@@ -142,7 +151,7 @@ void Courier::TryNextNode(Route& route) {
 }
 
 void Courier::Hold(Trip& trip, Instant since, const absl::Status& cause) {
-  if (SteadyClock::now() - since >= kPatience) {
+  if (SteadyClock::now() - since >= patience_) {
     return trip.Lost(absl::UnavailableError(
         trip.to.partition == kNoPartition
             ? "it cannot be reached"
@@ -184,7 +193,7 @@ void Courier::SetRoster(const Roster& roster) {
   std::map<std::string, std::unique_ptr<Link>> links;
   for (const auto& [id, member] : roster.nodes) {
     if (id == membership_.id()) continue;
-    links[id] = links_.contains(id) ? nullptr : Link::To(member, peer_ca_);
+    links[id] = links_.contains(id) ? nullptr : Link::To(member, peer_tls_);
   }
   const std::scoped_lock lock(mutex_);
   for (auto& [id, link] : links) {
@@ -205,12 +214,23 @@ void Courier::SetServing(PartitionId partition, bool serving) {
 
 void Courier::Stop() {
   stopping_ = true;
-  while (depth_ != 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  while (depth() != 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 bool Courier::HasAllRoutes() const {
   const std::scoped_lock lock(mutex_);
   return std::ranges::all_of(routes_, &Route::usable);
+}
+
+size_t Courier::depth() const {
+  return std::accumulate(depths_.begin(), depths_.end(), size_t{0});
+}
+
+size_t Courier::CountUnreachable() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::count_if(
+      links_, [](const auto& link) { return !link.second->status().ok(); });
 }
 
 absl::Status Courier::StatusOf(const std::string& node) const {

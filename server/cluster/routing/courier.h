@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "server/cluster/options.h"
 #include "server/cluster/ownership/membership.h"
 #include "server/cluster/routing/link.h"
 #include "server/cluster/routing/procedure.h"
@@ -29,15 +30,16 @@ struct Destination {
 };
 
 // Delivers calls to this node's services or over a link. A call that finds no
-// owner is held for up to a second and tried again, so that a handover fails
+// owner is held for a moment and tried again, so that a handover fails
 // none. One that may have been applied is never sent twice. While this node is
 // cut off from etcd, it finds each owner by trying the nodes that it knows.
 // Thread-safe.
 class Courier {
  public:
-  // It holds as many calls as `queue` would.
+  // It takes as many calls for each partition as `queue` would, so that one
+  // which stalls holds up no other.
   Courier(const LocalServices& local, const Membership& membership,
-          uint32_t partitions, std::string peer_ca, DispatcherOptions queue,
+          const ClusterOptions& options, DispatcherOptions queue,
           Metrics& metrics);
   ~Courier();
 
@@ -55,6 +57,9 @@ class Courier {
   bool HasAllRoutes() const;
   // Why the node cannot be reached, if it is another.
   absl::Status StatusOf(const std::string& node) const;
+  size_t CountUnreachable() const;
+  // The weight of all calls that it has not answered.
+  size_t depth() const;
   uint64_t forwarded() const { return forwarded_; }
 
  private:
@@ -70,8 +75,8 @@ class Courier {
   };
 
   void Deliver(Trip& trip);
-  // The trip came back untouched.
-  void Bounce(Trip& trip, const absl::Status& cause);
+  // The trip came back untouched, having waited since `since`.
+  void Bounce(Trip& trip, Instant since, const absl::Status& cause);
   void TryNextNode(Route& route);
   // Holds the trip, or fails it if it has waited since `since` for too long.
   void Hold(Trip& trip, Instant since, const absl::Status& cause);
@@ -80,10 +85,12 @@ class Courier {
 
   const LocalServices local_;
   const Membership& membership_;
-  const std::string peer_ca_;
+  const PeerTls peer_tls_;
   const DispatcherOptions queue_;
   Metrics& metrics_;
-  std::atomic<size_t> depth_ = 0;
+  const Duration patience_;
+  // For each partition, and last for the calls to nodes.
+  std::vector<std::atomic<size_t>> depths_;
   std::atomic<bool> stopping_ = false;
   std::atomic<uint64_t> forwarded_ = 0;
 

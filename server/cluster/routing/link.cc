@@ -4,6 +4,7 @@
 #include <grpcpp/security/tls_certificate_provider.h>
 #include <grpcpp/security/tls_credentials_options.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <mutex>
@@ -30,7 +31,7 @@ constexpr Duration kIdle = std::chrono::milliseconds(250);
 using Stream = grpc::ClientReaderWriter<node::Calls, node::Replies>;
 
 std::shared_ptr<grpc::Channel> Dial(const std::string& address,
-                                    const std::string& ca_file) {
+                                    const PeerTls& peer_tls) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
@@ -46,12 +47,14 @@ std::shared_ptr<grpc::Channel> Dial(const std::string& address,
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 5000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   auto credentials = grpc::InsecureChannelCredentials();
-  if (!ca_file.empty()) {
+  if (!peer_tls.ca_file.empty()) {
+    if (!peer_tls.name.empty())
+      arguments.SetSslTargetNameOverride(peer_tls.name);
     namespace tls = grpc::experimental;
     tls::TlsChannelCredentialsOptions options;
     options.set_certificate_provider(
         std::make_shared<tls::FileWatcherCertificateProvider>(
-            ca_file, /*refresh_interval_sec=*/10));
+            peer_tls.ca_file, /*refresh_interval_sec=*/10));
     options.watch_root_certs();
     credentials = tls::TlsCredentials(options);
   }
@@ -126,10 +129,10 @@ void Write(const std::vector<Parcel*>& parcels, Pending& pending,
 
 class StreamLink final : public Link {
  public:
-  StreamLink(const node::Member& peer, const std::string& ca_file)
+  StreamLink(const node::Member& peer, const PeerTls& peer_tls)
       : address_(peer.address()),
         token_(peer.token()),
-        stub_(node::PeerService::NewStub(Dial(address_, ca_file))),
+        stub_(node::PeerService::NewStub(Dial(address_, peer_tls))),
         thread_([this](const std::stop_token& stop) { Run(stop); }) {}
   ~StreamLink() override {
     thread_.request_stop();
@@ -141,6 +144,7 @@ class StreamLink final : public Link {
     Parcel* item = &parcel;
     outbox_.Push(item);
   }
+  bool was_connected() const override { return was_connected_; }
   absl::Status status() const override {
     const std::scoped_lock lock(mutex_);
     return status_;
@@ -162,7 +166,7 @@ class StreamLink final : public Link {
       outbox_.TakeAll(unsent, Duration::zero());
       if (!unsent.empty() && !stop.stop_requested()) complaint.Check(end);
       for (Parcel* parcel : std::exchange(unsent, {})) {
-        parcel->Reply(absl::AbortedError(end.message()));
+        parcel->Unsent(end);
       }
     } while (outbox_.TakeAll(unsent, kIdle));
   }
@@ -178,6 +182,7 @@ class StreamLink final : public Link {
     Pending pending;
     if (node::Replies replies; stream->Read(&replies)) {
       SetStatus(absl::OkStatus());
+      was_connected_ = true;
       std::atomic<bool> open = true;
       const std::jthread reader([&] {
         BecomeBatchThread("link replies");
@@ -197,7 +202,8 @@ class StreamLink final : public Link {
     absl::Status end = absl::UnavailableError(
         absl::StrCat("no connection to the node at ", address_, ": ",
                      stream->Finish().error_message()));
-    pending.Lose(end);
+    pending.Lose(absl::UnavailableError(
+        absl::StrCat(end.message(), "; the call may have been applied")));
     return end;
   }
 
@@ -205,6 +211,7 @@ class StreamLink final : public Link {
   const std::string token_;
   const std::unique_ptr<node::PeerService::Stub> stub_;
   Handoff<Parcel*> outbox_;
+  std::atomic<bool> was_connected_ = false;
   mutable std::mutex mutex_;
   absl::Status status_;
   std::jthread thread_;
@@ -213,8 +220,8 @@ class StreamLink final : public Link {
 }  // namespace
 
 std::unique_ptr<Link> Link::To(const node::Member& peer,
-                               const std::string& ca_file) {
-  return std::make_unique<StreamLink>(peer, ca_file);
+                               const PeerTls& peer_tls) {
+  return std::make_unique<StreamLink>(peer, peer_tls);
 }
 
 }  // namespace tokenbudget::cluster

@@ -2,10 +2,10 @@
 #define SERVER_CLUSTER_ROUTING_LINK_H_
 
 #include <memory>
-#include <string>
 
 #include "absl/status/status.h"
 #include "node/stored.pb.h"
+#include "server/cluster/options.h"
 #include "server/cluster/routing/parcel.h"
 
 namespace tokenbudget::cluster {
@@ -17,16 +17,15 @@ inline constexpr const char* kPeerTokenHeader = "tokenbudget-peer-token";
 // Calls that wait together travel together, in order. Thread-safe.
 class Link {
  public:
-  // With `ca_file` it speaks TLS, and checks the peer's certificate against
-  // that authority and the peer's address.
   static std::unique_ptr<Link> To(const node::Member& peer,
-                                  const std::string& ca_file);
+                                  const PeerTls& peer_tls);
   // Returns once every parcel has had its answer, or been lost.
   virtual ~Link() = default;
 
   // Never blocks, and never calls the parcel before it returns.
   virtual void Send(Parcel& parcel) = 0;
-  // Why it is not connected.
+  virtual bool was_connected() const = 0;
+  // Why its latest stream ended, unless another is open.
   virtual absl::Status status() const = 0;
 };
 

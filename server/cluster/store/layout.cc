@@ -4,7 +4,6 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "server/cluster/store/txn.h"
 #include "server/config/excerpt.h"
 #include "server/envoy/key_scheme.h"
 #include "server/journal/records/record.h"
@@ -23,7 +22,8 @@ node::Layout NewLayout(uint32_t partitions, const EnvoyConfig& envoy) {
   std::set<std::string> pinned;
   for (const auto& [name, domain] : envoy.domains) {
     if (partitions == 1 || !domain.partition_by.empty()) continue;
-    for (const std::string& prefix : KeyScheme(name, domain).Prefixes()) {
+    for (const std::string& prefix :
+         KeyScheme(name, domain, /*partitioned=*/true).Prefixes()) {
       pinned.insert(prefix);
     }
   }
@@ -36,11 +36,12 @@ node::Layout NewLayout(uint32_t partitions, const EnvoyConfig& envoy) {
 
 Placement PlacementOf(const node::Layout& layout) {
   return Placement(layout.partitions(),
-                   {layout.pinned().begin(), layout.pinned().end()});
+                   {layout.pinned().begin(), layout.pinned().end()},
+                   layout.first_serial());
 }
 
-absl::StatusOr<node::Layout> AgreeOnLayout(const Store& store,
-                                           const node::Layout& fresh) {
+absl::StatusOr<Stored<node::Layout>> AgreeOnLayout(const Store& store,
+                                                   const node::Layout& fresh) {
   const std::string key = store.keys.Layout();
   Stored<node::Layout> stored;
   while (true) {
@@ -66,15 +67,16 @@ absl::StatusOr<node::Layout> AgreeOnLayout(const Store& store,
         "the cluster was created with --partitions ", stored.value.partitions(),
         ", which cannot change, and this node has ", fresh.partitions()));
   }
-  return stored.value;
+  return stored;
 }
 
 absl::Status CheckDomains(const Placement& placement,
                           const EnvoyConfig& envoy) {
   for (const auto& [name, domain] : envoy.domains) {
     if (placement.partitions() == 1 || !domain.partition_by.empty()) continue;
-    for (const std::string& prefix : KeyScheme(name, domain).Prefixes()) {
-      if (placement.IsPinned(prefix)) continue;
+    for (const std::string& prefix :
+         KeyScheme(name, domain, /*partitioned=*/true).Prefixes()) {
+      if (placement.HasPinnedPrefix(prefix)) continue;
       return absl::FailedPreconditionError(absl::StrCat(
           "Envoy domain ", Excerpt(name),
           " has kinds of keys that the cluster was not created with, so they "

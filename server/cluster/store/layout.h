@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "node/stored.pb.h"
 #include "server/cluster/store/keyspace.h"
+#include "server/cluster/store/txn.h"
 #include "server/config/envoy_config.h"
 #include "server/partition/placement.h"
 
@@ -21,8 +22,8 @@ Placement PlacementOf(const node::Layout& layout);
 
 // Stores `fresh` unless there is a cluster already, and returns the cluster's.
 // FAILED_PRECONDITION if that has another partition count or a newer format.
-absl::StatusOr<node::Layout> AgreeOnLayout(const Store& store,
-                                           const node::Layout& fresh);
+absl::StatusOr<Stored<node::Layout>> AgreeOnLayout(const Store& store,
+                                                   const node::Layout& fresh);
 
 // FAILED_PRECONDITION if a domain's keys would not stay together.
 absl::Status CheckDomains(const Placement& placement, const EnvoyConfig& envoy);

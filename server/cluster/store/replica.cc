@@ -10,7 +10,7 @@ namespace {
 // A page is about this large, going by the entries' mean size.
 constexpr uint64_t kPageBytes = 1 << 20;
 // Bounds a page whose entries are far above that mean.
-constexpr uint64_t kMaxPageEntries = 256;
+constexpr uint64_t kMaxPageEntries = 64;
 // An owner commits at least once a second, so a silent watch may be stuck.
 constexpr Duration kSilence = std::chrono::seconds(3);
 
