@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "server/queue/batch_thread.h"
+#include "server/queue/gathering.h"
 
 namespace tokenbudget {
 namespace {
@@ -85,7 +86,11 @@ void Desk::Commit() {
   BecomeBatchThread("commit");
   absl::Status failure;
   std::vector<QueuedJob> batch;
-  while (uncommitted_.TakeAll(batch, std::chrono::seconds(1))) {
+  std::vector<QueuedJob> next;
+  Gathering gathering;
+  while (uncommitted_.TakeAll(
+      batch, batch.empty() ? std::chrono::seconds(1) : Duration::zero())) {
+    gathering.Complete(uncommitted_, batch);
     auto now = std::chrono::steady_clock::now();
     if (failure.ok()) {
       if (const absl::Status status = journal_->Commit(); !status.ok()) {
@@ -97,8 +102,11 @@ void Desk::Commit() {
       }
       const auto started = std::exchange(now, std::chrono::steady_clock::now());
       if (!batch.empty()) turn_.metrics.ObserveSync(now - started);
+      uncommitted_.TakeAll(next, Duration::zero());
+      gathering.Expect(batch.size(), next.size(), now - started);
     }
     Answer(batch, failure, now);
+    batch.swap(next);
   }
 }
 

@@ -1,5 +1,5 @@
 tokenbudget_test(dispatcher
-  SOURCES dispatcher_test.cc
+  SOURCES dispatcher_test.cc gathering_test.cc
   LIBRARIES tokenbudget_queue
   LABELS threads)
 
