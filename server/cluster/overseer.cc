@@ -76,7 +76,10 @@ void Overseer::AddReadings() {
 void Overseer::Start() {
   thread_ = std::jthread([this](const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "overseer");
-    while (Pause(std::chrono::seconds(1), stop)) Measure();
+    do {
+      context_.store.client.PreferLeader();
+      Measure();
+    } while (Pause(std::chrono::seconds(1), stop));
   });
 }
 

@@ -15,8 +15,8 @@
 namespace tokenbudget::cluster {
 
 // Shows operators the cluster, in metrics and through GetCluster. Once a second
-// it reads where each log ends, and publishes how far this node is behind.
-// Thread-safe.
+// it reads where each log ends, and publishes how far this node is behind, and
+// keeps the client at etcd's leader. Thread-safe.
 class Overseer {
  public:
   // Adds the metrics, so make it before serving starts. `on_gone` is called if

@@ -77,6 +77,24 @@ absl::Status Client::Compact(int64_t revision) {
              : status;
 }
 
+void Client::PreferLeader() {
+  if (members_->size() == 1) return;
+  const size_t first = members_->Preferred().link->member;
+  for (size_t i = 0; i < members_->size(); ++i) {
+    const auto link = members_->Get((first + i) % members_->size());
+    Call call = MakeCall("/etcdserverpb.Maintenance/Status",
+                         pb::StatusRequest(), timeout_ / 4);
+    call.token = login_->token();
+    const absl::StatusOr<std::string> reply =
+        Stream(*link, call).Read(call.deadline);
+    pb::StatusResponse status;
+    if (reply.ok() && Parse(*reply, status).ok() &&
+        status.leader() == status.header().member_id()) {
+      return members_->Prefer(*link);
+    }
+  }
+}
+
 absl::StatusOr<int64_t> Client::GrantLease(Duration ttl) {
   pb::LeaseGrantRequest request;
   request.set_ttl(std::chrono::ceil<std::chrono::seconds>(ttl).count());

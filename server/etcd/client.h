@@ -44,6 +44,10 @@ class Client {
   // the root role from 3.5.28 and 3.6.9 on.
   absl::Status Compact(int64_t revision);
 
+  // Moves to the member that leads, if it is among the endpoints, which saves
+  // each write a hop. Call it now and then.
+  void PreferLeader();
+
   // `ttl` is rounded up to whole seconds, and by etcd to its own minimum.
   absl::StatusOr<int64_t> GrantLease(Duration ttl);
   // NOT_FOUND once the lease has expired. A silent member costs a quarter of

@@ -36,6 +36,19 @@ TEST(EtcdFailover, AWriteAndAWatchGoOnPastADeadMember) {
   EXPECT_THAT(watching.Keys(3), ElementsAre("k/a", "k/b", "k/c"));
 }
 
+TEST(EtcdFailover, TheClientCanMoveToTheLeader) {
+  EtcdCluster etcd({.members = 3});
+  const auto answerer = [](Client& client) {
+    return Must(Get(client, "k/")).header().member_id();
+  };
+  const auto client = ConnectTo(etcd, (etcd.Leader() + 1) % 3, kPatient);
+  EXPECT_TRUE(Eventually([&] {
+    client->PreferLeader();
+    return answerer(*client) ==
+           answerer(*ConnectTo(etcd, etcd.Leader(), kPatient));
+  }));
+}
+
 // The member that hangs is a follower, or the leader.
 class EtcdHang : public testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(, EtcdHang, testing::Values(1, 0));
