@@ -138,7 +138,8 @@ def _cluster_rows() -> list[Row]:
     def beside_ratelimit(
         name: str, workload: Workload, contender: Contender, target: float | None
     ) -> Row:
-        rivals = [steady(workload, RATELIMIT)]
+        # More calls in flight may slow it down, which is no merit of ours.
+        rivals = [steady(load, RATELIMIT) for load in dict.fromkeys([workload, cluster.USUAL])]
         return Row(f"cluster/{name}", steady(workload, contender), rivals, target)
 
     routes = {
