@@ -17,8 +17,8 @@ WORKLOAD = Workload("Soak", keys=5_000_000, keys_in_turn=True, connections=6, ra
 LINES = 40
 READINGS_A_LINE = 15
 # Of the second half's peak to the first's. What grows steadily from nothing doubles.
-MOST_GROWTH = 1.25
-BOUNDED = ["etcd MiB", "etcd keys", "Node MiB"]
+# The count of keys also varies with how many calls share a commit.
+MOST_GROWTH = {"etcd MiB": 1.25, "etcd keys": 1.5, "Node MiB": 1.25}
 
 
 def _read(stage: Stage, running: cluster.Cluster) -> Sample:
@@ -74,11 +74,11 @@ def _judge(lines: list[Sample]) -> list[tuple[bool, str]]:
     first, second = _peaks(lines[:half]), _peaks(lines[half:])
     return [
         (
-            second[name] <= MOST_GROWTH * first[name],
+            second[name] <= most * first[name],
             f"{name} peaked at {first[name]:,.0f} in the first half and {second[name]:,.0f} in "
-            f"the second; the most allowed is {MOST_GROWTH} times the first.",
+            f"the second; the most allowed is {most} times the first.",
         )
-        for name in BOUNDED
+        for name, most in MOST_GROWTH.items()
     ]
 
 
