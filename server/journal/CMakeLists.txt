@@ -8,6 +8,8 @@ tokenbudget_library(records
     records/record_writer.cc records/recorder.cc records/replay.cc records/replay_salvage.cc
   PUBLIC tokenbudget_clock tokenbudget_ledger Threads::Threads
   PRIVATE PkgConfig::xxhash)
+# As in core/CMakeLists.txt.
+target_compile_options(tokenbudget_records PRIVATE -fno-tree-slp-vectorize)
 
 tokenbudget_library(journal
   SOURCES

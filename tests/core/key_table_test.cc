@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <random>
+#include <string>
 #include <unordered_map>
 
 namespace tokenbudget::internal {
@@ -39,6 +40,25 @@ TEST(KeyTableTest, MatchesAStandardMapThroughGrowthChurnAndShrinking) {
     }
     EXPECT_EQ(scanned, slots.size());
   }
+}
+
+TEST(KeyTableTest, KeepsTextOfEveryLengthAndCountsItsMemory) {
+  KeyTable<std::string, int> table;
+  const size_t empty_bytes = table.bytes();
+  std::string key;
+  size_t text_bytes = 0;
+  for (; key.size() < 300; key.push_back(static_cast<char>(key.size()))) {
+    ASSERT_EQ(table.Find(key), kNoSlot);
+    ASSERT_EQ(table.key(table.Insert(key)), key);
+    text_bytes += key.size();
+  }
+  EXPECT_GT(table.bytes(), empty_bytes + text_bytes);
+  while (!key.empty()) {
+    key.pop_back();
+    ASSERT_EQ(table.Find(key), key.size());
+    table.Erase(table.Find(key));
+  }
+  EXPECT_EQ(table.bytes(), empty_bytes);
 }
 
 TEST(KeyTableTest, ChurnAtAConstantSizeTakesNoMoreMemory) {

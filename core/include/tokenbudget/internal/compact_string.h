@@ -23,7 +23,7 @@ class CompactString {
     if (text.size() > kMostInline) {
       to = std::allocator<char>().allocate(text.size());
       const uint64_t size = text.size();
-      std::memcpy(bytes_.data(), &to, sizeof(to));
+      std::memcpy(bytes_.data(), static_cast<void*>(&to), sizeof(to));
       std::memcpy(bytes_.data() + sizeof(to), &size, sizeof(size));
     }
     text.copy(to, text.size());
@@ -43,7 +43,7 @@ class CompactString {
     if (tag() <= kMostInline) return {bytes_.data(), tag()};
     const char* data = nullptr;
     uint64_t size = 0;
-    std::memcpy(&data, bytes_.data(), sizeof(data));
+    std::memcpy(static_cast<void*>(&data), bytes_.data(), sizeof(data));
     std::memcpy(&size, bytes_.data() + sizeof(data), sizeof(size));
     return {data, size << 8 >> 8};  // The tag may share its top byte.
   }
