@@ -72,9 +72,13 @@ bool Desk::Sweep(std::chrono::steady_clock::time_point now, Duration interval,
                                                ? turn_.placement->partitions()
                                                : 1);
   }
+  // A batch thread with replies to send or calls to read cannot preempt this
+  // one.
+  static const bool kHasOneCore = HasOneCore();
+  if (kHasOneCore) std::this_thread::yield();
   if (!turn_.ledger.state().Sweep(turn_.now)) {
     --sweep_slices_;
-  } else if (idle) {
+  } else if (idle && !kHasOneCore) {
     // On a shared core, a mass expiry would keep the ports from reading calls.
     std::this_thread::yield();
   }
