@@ -138,6 +138,24 @@ TEST_F(StoreTest, GoesOnAfterASnapshotFindsTheDiskFull) {
   EXPECT_EQ(Used("a"), 3);
 }
 
+TEST_F(StoreTest, ACompactionCanBeCancelledAtEachStepAndLosesNothing) {
+  Must(Restart());
+  for (int i = 0; i < 100; ++i) Must(Spend(std::to_string(i), 1));
+  const Seal seal = Must(store_->SealLog());
+  int steps = 0;
+  for (;; ++steps) {
+    int left = steps;
+    const absl::Status status =
+        store_->Compact(seal, [&] { return left-- > 0; });
+    if (status.ok()) break;
+    ASSERT_TRUE(absl::IsCancelled(status)) << status;
+    ASSERT_THAT(ReadFiles(), ElementsAre(Key(kLog1), Key(kLog2)));
+  }
+  EXPECT_GT(steps, 6);  // Some in the replay, and some in the snapshot.
+  Must(Restart());
+  EXPECT_EQ(Used("99"), 1);
+}
+
 TEST_F(StoreTest, DoesNotCompactASegmentThatLostItsEnd) {
   Must(Restart());
   Must(Spend("a", 1));

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/ledger/state.h"
+#include "server/journal/files/recovery.h"
 
 namespace tokenbudget::journal {
 namespace {
@@ -17,12 +18,11 @@ constexpr uint64_t kSyncBytes = 1 << 20;
 }  // namespace
 
 absl::StatusOr<uint64_t> WriteSnapshot(const Folder& folder, Seal seal,
-                                       Replay& replay, const Pace& pace) {
+                                       Replay& replay) {
   const auto fill = [&](FrameWriter& out) {
     uint64_t sequence = 0;
     uint64_t synced_bytes = 0;
     const auto write = [&](std::string_view batch) {
-      if (pace && !pace(batch.size())) return absl::CancelledError();
       absl::Status status = out.Write(++sequence, seal.sequence, batch);
       if (!status.ok() || out.end() - synced_bytes < kSyncBytes) return status;
       synced_bytes = out.end();
@@ -40,22 +40,21 @@ absl::StatusOr<uint64_t> WriteSnapshot(const Folder& folder, Seal seal,
 }
 
 absl::StatusOr<uint64_t> CompactUpTo(const Folder& folder, Seal seal,
-                                     const Pace& pace) {
+                                     const Replay::Pace& pace) {
   absl::StatusOr<History> history = folder.List();
   if (!history.ok()) return history.status();
   std::erase_if(history->segments,
                 [&](uint64_t number) { return number >= seal.segment; });
   LedgerState state;
-  Replay replay(state);
-  const absl::StatusOr<Reading> reading =
-      ReadHistory(folder, *history, replay, pace);
+  Replay replay(state, pace);
+  const absl::StatusOr<Reading> reading = ReadHistory(folder, *history, replay);
   if (!reading.ok()) return reading.status();
   if (reading->sequence != seal.sequence) {
     return absl::DataLossError(
         absl::StrCat(folder.SegmentPath(seal.segment - 1),
                      " has lost frames that had been synced"));
   }
-  return WriteSnapshot(folder, seal, replay, pace);
+  return WriteSnapshot(folder, seal, replay);
 }
 
 }  // namespace tokenbudget::journal

@@ -5,7 +5,6 @@
 
 #include "absl/status/statusor.h"
 #include "server/journal/files/folder.h"
-#include "server/journal/files/recovery.h"
 #include "server/journal/records/replay.h"
 
 namespace tokenbudget::journal {
@@ -20,13 +19,12 @@ struct Seal {
 // what that replaces. Returns its size. A crash or an error at any point loses
 // nothing.
 absl::StatusOr<uint64_t> WriteSnapshot(const Folder& folder, Seal seal,
-                                       Replay& replay,
-                                       const Pace& pace = nullptr);
+                                       Replay& replay);
 
 // Does that with a second state, which it rebuilds from the files. It shares
 // nothing with the ledger or with the writer of later segments.
 absl::StatusOr<uint64_t> CompactUpTo(const Folder& folder, Seal seal,
-                                     const Pace& pace);
+                                     const Replay::Pace& pace);
 
 }  // namespace tokenbudget::journal
 

@@ -4,13 +4,15 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <chrono>
 #include <stop_token>
 
 namespace tokenbudget::journal {
 namespace {
 
-// Some tens of microseconds of work.
-constexpr size_t kBytesPerYield = 8 << 10;
+// After each yield it works for this share of the time that it waited, so that
+// it gets on even on a core that is never idle.
+constexpr int kWaitPerWork = 16;
 // Handing freed memory back locks every thread's arena, which stalls calls. The
 // copy of a smaller state is left for the next compaction to use again.
 constexpr size_t kTrimBytes = 32 << 20;
@@ -52,12 +54,13 @@ void Compactor::Begin(Duration now) {
 // that serve calls would still wait out its time slices.
 absl::Status Compactor::Run(Seal seal, bool trim, const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "compaction");
-  size_t unyielded = 0;
-  absl::Status status = store_.Compact(seal, [&](size_t bytes) {
-    unyielded += bytes;
-    if (unyielded >= kBytesPerYield && !hurried_) {
-      unyielded = 0;
+  std::chrono::steady_clock::time_point next_yield;
+  absl::Status status = store_.Compact(seal, [&] {
+    if (const auto now = std::chrono::steady_clock::now();
+        now >= next_yield && !hurried_) {
       std::this_thread::yield();
+      const auto back = std::chrono::steady_clock::now();
+      next_yield = back + (back - now) / kWaitPerWork;
     }
     return !stop.stop_requested();
   });

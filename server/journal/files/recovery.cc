@@ -31,8 +31,8 @@ absl::Status Damage(const std::string& path, uint64_t offset,
 
 class HistoryReader {
  public:
-  HistoryReader(const Folder& folder, Replay& replay, const Pace& pace)
-      : folder_(folder), replay_(replay), pace_(pace) {}
+  HistoryReader(const Folder& folder, Replay& replay)
+      : folder_(folder), replay_(replay) {}
 
   absl::Status ReadSnapshot(uint64_t number) {
     absl::StatusOr<FrameReader> reader = Open(folder_.SnapshotPath(number));
@@ -104,9 +104,9 @@ class HistoryReader {
   }
 
   absl::Status Apply(const Frame& frame) {
-    if (pace_ && !pace_(frame.batch->size())) return absl::CancelledError();
     const absl::Status status = replay_.Apply(*frame.batch);
-    return status.ok() ? status : Damage(path_, frame.offset, status.message());
+    if (status.ok() || absl::IsCancelled(status)) return status;
+    return Damage(path_, frame.offset, status.message());
   }
 
   // Takes a frame that lies past a break in the log as part of a torn tail,
@@ -132,7 +132,6 @@ class HistoryReader {
 
   const Folder& folder_;
   Replay& replay_;
-  const Pace& pace_;
   std::string path_;  // Of the file being read.
   Reading reading_;
   std::optional<std::pair<std::string, uint64_t>> torn_;  // Where it broke.
@@ -171,9 +170,8 @@ absl::Status Rewrite(const File& file, uint64_t begin, uint64_t end) {
 }  // namespace
 
 absl::StatusOr<Reading> ReadHistory(const Folder& folder,
-                                    const History& history, Replay& replay,
-                                    const Pace& pace) {
-  HistoryReader reader(folder, replay, pace);
+                                    const History& history, Replay& replay) {
+  HistoryReader reader(folder, replay);
   if (history.snapshot != 0) {
     if (absl::Status s = reader.ReadSnapshot(history.snapshot); !s.ok()) {
       return s;

@@ -1,9 +1,7 @@
 #ifndef SERVER_JOURNAL_FILES_RECOVERY_H_
 #define SERVER_JOURNAL_FILES_RECOVERY_H_
 
-#include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -13,10 +11,6 @@
 #include "server/journal/records/replay.h"
 
 namespace tokenbudget::journal {
-
-// Long work calls this, unless it is null, with the size of each frame that it
-// comes to. It may pause, and returns false to make the work end as CANCELLED.
-using Pace = std::function<bool(size_t bytes)>;
 
 // What was found in a history's files.
 struct Reading {
@@ -41,8 +35,7 @@ struct Reading {
 // some later frame vouches for it. Then it is damage, which is DATA_LOSS, like
 // a missing file or any fault in a snapshot.
 absl::StatusOr<Reading> ReadHistory(const Folder& folder,
-                                    const History& history, Replay& replay,
-                                    const Pace& pace = nullptr);
+                                    const History& history, Replay& replay);
 
 // Cuts off the torn tail and makes all that was read durable. Returns a writer
 // for the last segment, of which there must be one.

@@ -81,7 +81,7 @@ absl::StatusOr<Seal> Store::SealLog() {
   return Seal{.segment = ++segment_, .sequence = *last};
 }
 
-absl::Status Store::Compact(Seal seal, const Pace& pace) {
+absl::Status Store::Compact(Seal seal, const Replay::Pace& pace) {
   const absl::StatusOr<uint64_t> bytes = CompactUpTo(folder_, seal, pace);
   if (!bytes.ok()) return bytes.status();
   snapshot_bytes_ = *bytes;

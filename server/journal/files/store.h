@@ -40,7 +40,7 @@ class Store {
   // A compaction is these two in turn, and compactions must not overlap. Only
   // the first takes a lock that commits need.
   absl::StatusOr<Seal> SealLog();
-  absl::Status Compact(Seal seal, const Pace& pace = nullptr);
+  absl::Status Compact(Seal seal, const Replay::Pace& pace = nullptr);
 
   // Records the time and syncs. No group may be ended afterwards.
   absl::Status Close();

@@ -12,6 +12,13 @@ namespace {
 
 constexpr size_t kQueuedEffects = LedgerState::kPrefetchGroup;
 
+constexpr size_t kEventsPerPace = 32;
+
+size_t EventsIn(const Effect& effect) {
+  const auto* restored = std::get_if<effect::EventsRestored>(&effect);
+  return restored != nullptr ? restored->events.size() : 1;
+}
+
 // The lists of other effects last only until the next one is read.
 bool ViewsOnlyTheBatch(const Effect& effect) {
   return std::holds_alternative<effect::Charged>(effect) ||
@@ -23,11 +30,13 @@ bool ViewsOnlyTheBatch(const Effect& effect) {
 class BatchCutter final : public EffectSink {
  public:
   using Write = absl::FunctionRef<absl::Status(std::string_view)>;
+  using Step = absl::FunctionRef<absl::Status(const Effect&)>;
 
-  BatchCutter(size_t batch_bytes, Write write)
-      : batch_bytes_(batch_bytes), write_(write) {}
+  BatchCutter(size_t batch_bytes, Write write, Step step)
+      : batch_bytes_(batch_bytes), write_(write), step_(step) {}
 
   void Append(Time now, const Effect& effect) override {
+    if (status_.ok()) status_ = step_(effect);
     if (!status_.ok()) return;
     records_.Append(now, effect);
     if (records_.batch().size() < batch_bytes_) return;
@@ -42,6 +51,7 @@ class BatchCutter final : public EffectSink {
  private:
   size_t batch_bytes_;
   Write write_;
+  Step step_;
   RecordWriter records_;
   absl::Status status_;
 };
@@ -75,7 +85,8 @@ absl::Status Replay::Snapshot(
     size_t batch_bytes,
     absl::FunctionRef<absl::Status(std::string_view batch)> write) {
   if (!mark_) return absl::OkStatus();
-  BatchCutter cutter(batch_bytes, write);
+  const auto step = [this](const Effect& effect) { return Step(effect); };
+  BatchCutter cutter(batch_bytes, write, step);
   state_.Export(mark_->time, cutter);
   return cutter.Finish(*mark_);
 }
@@ -108,9 +119,16 @@ absl::Status Replay::ApplyQueue() {
 
 absl::Status Replay::ApplyEffect(Time now, const Effect& effect) {
   absl::Status status = state_.Apply(now, effect);
-  const auto* restored = std::get_if<effect::EventsRestored>(&effect);
-  if (status.ok()) events_ += restored != nullptr ? restored->events.size() : 1;
-  return status;
+  if (!status.ok()) return status;
+  events_ += EventsIn(effect);
+  return Step(effect);
+}
+
+absl::Status Replay::Step(const Effect& effect) {
+  unpaced_ += EventsIn(effect);
+  if (unpaced_ < kEventsPerPace) return absl::OkStatus();
+  unpaced_ = 0;
+  return !pace_ || pace_() ? absl::OkStatus() : absl::CancelledError();
 }
 
 absl::Status Replay::ServeUntil(Time now) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -21,8 +22,13 @@ namespace tokenbudget::journal {
 // One thread at a time.
 class Replay {
  public:
+  // Is called every few microseconds of Apply and Snapshot. It may pause, and
+  // returns false to make them end as CANCELLED.
+  using Pace = std::function<bool()>;
+
   // The state must be new, and have no sink.
-  explicit Replay(LedgerState& state) : state_(state) {}
+  explicit Replay(LedgerState& state, Pace pace = nullptr)
+      : state_(state), pace_(std::move(pace)) {}
 
   // After DATA_LOSS, the state holds part of the batch.
   absl::Status Apply(std::string_view batch);
@@ -48,6 +54,8 @@ class Replay {
       absl::FunctionRef<absl::Status(std::string_view batch)> write);
 
  private:
+  // Counts an effect towards the next call of `pace_`.
+  absl::Status Step(const Effect& effect);
   void WarmCache() const;
   absl::Status ApplyQueue();
   absl::Status ApplyEffect(Time now, const Effect& effect);
@@ -57,6 +65,8 @@ class Replay {
   void StandInForLostTiers(Time now, size_t needed);
 
   LedgerState& state_;
+  const Pace pace_;
+  size_t unpaced_ = 0;
   std::optional<ClockMark> mark_;
   uint64_t events_ = 0;
   bool has_gap_ = false;
