@@ -36,11 +36,13 @@ class Watcher {
         if (++refusals_ > 2) return status;
         absl::Status renewed = login.Renew(token, After(timeout_));
         if (!renewed.ok()) return renewed;
-      } else if (absl::IsUnavailable(status)) {
-        if (!choice.left.stop_requested()) members.Failed(*choice.link);
-        if (++failures_ > members.size()) return status;
-      } else {
+      } else if (!absl::IsUnavailable(status)) {
         return status;
+      } else if (!choice.left.stop_requested()) {
+        members.Failed(*choice.link);
+        if (++failures_ > members.size()) return status;
+      } else if (std::chrono::steady_clock::now() >= idle_at_) {
+        return absl::DeadlineExceededError("etcd: no news");
       }
     }
   }

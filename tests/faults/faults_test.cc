@@ -18,6 +18,7 @@
 #include "tests/faults/judge.h"
 #include "tests/faults/nodes.h"
 #include "tests/faults/witness.h"
+#include "tests/support/freeze.h"
 #include "tests/support/grpc_caller.h"
 #include "tests/support/messages.h"
 #include "tests/support/must.h"
@@ -49,7 +50,7 @@ class Faults : public testing::TestWithParam<int> {
     const bool unaware = pauses_++ % 2 == 0;
     const auto strike = [&](int node) {
       const auto pause = [&] {
-        nodes_.process(node).Signal(SIGSTOP);
+        Freeze(nodes_.process(node));
         nodes_.DelayEtcdsReplies(node, unaware);
       };
       unaware ? clients_.AtRest(pause) : pause();

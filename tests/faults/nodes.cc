@@ -14,7 +14,7 @@ namespace tokenbudget::faults {
 Nodes::Nodes(const EtcdCluster& etcd, std::vector<std::string> flags)
     : flags_(std::move(flags)) {
   for (int node = 0; node < kNodes; ++node) {
-    // Each begins with another member, so that any fault in etcd hits one.
+    // Each lists the members in another order.
     for (int i = 0; i < etcd.size(); ++i) {
       nodes_[node].paths.emplace_back(etcd.address((node + i) % etcd.size()));
     }

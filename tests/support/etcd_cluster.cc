@@ -1,7 +1,5 @@
 #include "tests/support/etcd_cluster.h"
 
-#include <sys/wait.h>
-
 #include <csignal>
 #include <cstdlib>
 #include <regex>
@@ -11,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "tests/support/eventually.h"
+#include "tests/support/freeze.h"
 
 namespace tokenbudget {
 namespace {
@@ -111,10 +110,7 @@ void EtcdCluster::Restart(int member) {
 }
 
 void EtcdCluster::Pause(int member) {
-  members_[member].process->Signal(SIGSTOP);
-  // Its threads stop a moment after the signal is sent.
-  siginfo_t stopped;
-  waitid(P_PID, members_[member].process->pid(), &stopped, WSTOPPED);
+  Freeze(*members_[member].process);
   members_[member].paused = true;
 }
 
