@@ -72,6 +72,7 @@ class EtcdNode final : public Node {
                  .layout_revision = layout.revision,
                  .membership = membership_,
                  .dispatcher = host.dispatcher,
+                 .compactions = compactions_,
                  .metrics = host.metrics,
                  .clock = host.clock,
                  .process = secrets[0] | 1,
@@ -195,6 +196,7 @@ class EtcdNode final : public Node {
   const std::shared_ptr<grpc::Service> peers_;
   Membership membership_;
   Courier courier_;
+  journal::CompactionThread compactions_;
   const Partition::Context context_;
   std::deque<Partition> partitions_;
   Overseer overseer_;

@@ -4,6 +4,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 # What any journal needs, wherever it keeps its bytes.
 tokenbudget_library(records
   SOURCES
+    records/compaction_thread.cc
     records/compaction_trigger.cc records/downtime.cc records/record_reader.cc
     records/record_writer.cc records/recorder.cc records/replay.cc records/replay_salvage.cc
   PUBLIC tokenbudget_clock tokenbudget_ledger Threads::Threads

@@ -22,7 +22,7 @@ class Store;
 }  // namespace journal
 
 // The journal of a single server, in a local folder. It has a thread for timed
-// writes and starts one for each compaction, which holds a second copy of the
+// writes and one for compaction, which holds a second copy of the
 // live state while it runs.
 //
 // The ledger thread should read clock() and call EndGroup at least once a

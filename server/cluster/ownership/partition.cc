@@ -165,7 +165,7 @@ absl::Status Partition::Serve(const Fence& fence, Replica& replica,
   SetServing(true);
 
   Compactor compactor(fence, journal, replica.snapshot().value,
-                      context_.log_limit);
+                      context_.log_limit, context_.compactions);
   while (true) {
     const auto [order, interrupt] = Listen();
     if (failed || stop.stop_requested()) break;

@@ -16,6 +16,7 @@
 #include "server/cluster/ownership/stopwatch.h"
 #include "server/cluster/store/etcd_journal.h"
 #include "server/cluster/store/replica.h"
+#include "server/journal/records/compaction_thread.h"
 #include "server/queue/dispatcher.h"
 
 namespace tokenbudget::cluster {
@@ -34,6 +35,7 @@ class Partition {
         layout_revision;  // Tells this cluster from a later one in its place.
     Membership& membership;
     Dispatcher& dispatcher;
+    journal::CompactionThread& compactions;
     Metrics& metrics;
     Clock& clock;
     uint64_t process;

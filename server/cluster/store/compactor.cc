@@ -1,7 +1,5 @@
 #include "server/cluster/store/compactor.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <stop_token>
 
@@ -10,23 +8,24 @@
 namespace tokenbudget::cluster {
 
 std::optional<absl::Status> Compactor::Poll(Duration now) {
-  if (outcome_.valid()) {
-    if (outcome_.wait_for(Duration::zero()) != std::future_status::ready) {
-      return std::nullopt;
-    }
-    const absl::StatusOr<node::Snapshot> outcome = outcome_.get();
-    if (outcome.ok()) snapshot_ = *outcome;
-    trigger_.Finished(now, outcome.ok());
-    return outcome.status();
-  }
   const journal::Recorder::Progress progress = journal_.progress();
+  peak_bytes_ = std::max(peak_bytes_, progress.live.bytes);
+  if (task_) {
+    std::optional<absl::Status> outcome = task_->Poll();
+    if (!outcome) return outcome;
+    task_.reset();
+    if (outcome->ok()) snapshot_ = written_;
+    trigger_.Finished(now, outcome->ok());
+    return outcome;
+  }
   if (trigger_.Due(now, sizes(), progress)) {
-    std::packaged_task task([this, progress](const std::stop_token& stop) {
-      pthread_setname_np(pthread_self(), "compaction");
-      return Compact(fence_, progress.time, stop);
-    });
-    outcome_ = task.get_future();
-    worker_ = std::jthread(std::move(task));
+    task_.emplace(thread_, std::exchange(peak_bytes_, 0),
+                  [this, progress](const std::stop_token& stop) {
+                    const absl::StatusOr<node::Snapshot> written =
+                        Compact(fence_, progress.time, stop);
+                    if (written.ok()) written_ = *written;
+                    return written.status();
+                  });
   }
   return std::nullopt;
 }

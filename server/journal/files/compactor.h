@@ -5,19 +5,19 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <future>
+#include <optional>
 #include <stop_token>
-#include <thread>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "server/journal/files/store.h"
+#include "server/journal/records/compaction_thread.h"
 #include "server/journal/records/compaction_trigger.h"
 #include "tokenbudget/time.h"
 
 namespace tokenbudget::journal {
 
-// Runs a store's compactions when they are due, each on a thread of its own.
+// Runs a store's compactions when they are due, on a thread of its own.
 // One gives way to other threads at every step, so that it takes little from
 // calls, until the log outpaces it. Then it keeps up, since an effect costs
 // less to replay than it did to serve. Destruction abandons it. One thread at a
@@ -36,7 +36,7 @@ class Compactor {
 
  private:
   void Begin(Duration now);
-  absl::Status Run(Seal seal, bool trim, const std::stop_token& stop);
+  absl::Status Run(Seal seal, const std::stop_token& stop);
 
   Store& store_;
   const Report report_;
@@ -44,8 +44,8 @@ class Compactor {
   size_t peak_bytes_ = 0;  // Of live state, since the last seal.
   // Of the compaction that is under way.
   std::atomic<bool> hurried_ = false;
-  std::future<absl::Status> outcome_;
-  std::jthread worker_;
+  CompactionThread thread_;
+  std::optional<CompactionThread::Task> task_;
 };
 
 }  // namespace tokenbudget::journal
