@@ -104,7 +104,7 @@ class HistoryReader {
   }
 
   absl::Status Apply(const Frame& frame) {
-    const absl::Status status = replay_.Apply(*frame.batch);
+    absl::Status status = replay_.Apply(*frame.batch);
     if (status.ok() || absl::IsCancelled(status)) return status;
     return Damage(path_, frame.offset, status.message());
   }
