@@ -26,12 +26,6 @@ uint32_t TimeoutMs(Clock::duration left) {
                         std::numeric_limits<uint32_t>::max()));
 }
 
-bool WasTooBusy(const v1::Result& result) {
-  return result.has_error() &&
-         result.error().code() ==
-             static_cast<int>(absl::StatusCode::kUnavailable);
-}
-
 }  // namespace
 
 void Backlog::Add(CallPtr call) {
@@ -109,10 +103,11 @@ absl::Status Backlog::Receive(v1::BatchResponse& reply) {
   for (auto& [call, operations] : sent_.front().slots) {
     const ResultIterator results = std::exchange(end, end + operations);
     if (call == nullptr) continue;
-    // In a cluster such an operation may have been applied, and only this
-    // client has its id. The others of a batch are then answered as repeats.
-    if (const auto busy = std::find_if(results, end, WasTooBusy); busy != end) {
+    if (const auto busy = std::find_if(results, end, IsUnavailable);
+        busy != end) {
       last_failure_ = ToStatus(busy->error());
+      call->KeepAnswered(results);
+      pending_operations_ -= operations - call->size();
       refused.push_back(std::move(call));
     } else {
       pending_operations_ -= operations;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 #include <random>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -103,21 +105,46 @@ class BatchCall final : public CallWithCallback<v1::BatchResponse> {
             ClientCallback<v1::BatchResponse>&& done)
       : CallWithCallback(std::move(done)), request_(std::move(request)) {
     omit_limits = request_.omit_limits();
+    open_.resize(request_.operations_size());
+    std::iota(open_.begin(), open_.end(), 0);
   }
 
-  int size() const override { return request_.operations_size(); }
+  int size() const override { return static_cast<int>(open_.size()); }
   v1::Operation& operation(int index) override {
-    return *request_.mutable_operations(index);
+    return *request_.mutable_operations(open_[index]);
   }
 
   void Answer(ResultIterator results) override {
-    v1::BatchResponse response;
-    for (int i = 0; i < size(); ++i) response.add_results()->Swap(&results[i]);
-    Finish(std::move(response));
+    KeepAnswered(results);
+    Finish(std::move(response_));
+  }
+
+  void KeepAnswered(ResultIterator results) override {
+    while (response_.results_size() < request_.operations_size()) {
+      response_.add_results();
+    }
+    for (const int index : open_)
+      response_.mutable_results(index)->Swap(&*results++);
+    std::erase_if(open_, [&](int index) {
+      return !IsUnavailable(response_.results(index));
+    });
+  }
+
+  // The caller needs the answers that came, a reservation's handle above all.
+  void Fail(absl::Status status) override {
+    if (size() == request_.operations_size()) return Finish(std::move(status));
+    for (const int index : open_) {
+      v1::Error& error = *response_.mutable_results(index)->mutable_error();
+      error.set_code(status.raw_code());
+      error.set_message(std::string(status.message()));
+    }
+    Finish(std::move(response_));
   }
 
  private:
   v1::BatchRequest request_;
+  v1::BatchResponse response_;
+  std::vector<int> open_;  // The operations that have no answer yet.
 };
 
 template <auto kRequest, auto kResponse, typename Request, typename Response>

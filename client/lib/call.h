@@ -38,6 +38,13 @@ class RequestIds {
 
 using ResultIterator = google::protobuf::RepeatedPtrField<v1::Result>::iterator;
 
+// In a cluster such an operation may have been applied, and only this client
+// has its id, so it is sent again.
+inline bool IsUnavailable(const v1::Result& result) {
+  return result.error().code() ==
+         static_cast<int>(absl::StatusCode::kUnavailable);
+}
+
 // Operations that travel together in one message, and the callback that waits
 // for them. Exactly one of Answer and Fail is called, once.
 class Call {
@@ -53,6 +60,9 @@ class Call {
   // Takes one result for each operation.
   virtual void Answer(ResultIterator results) = 0;
   virtual void Fail(absl::Status status) = 0;
+  // Takes one result for each operation, some of them Unavailable. It keeps the
+  // others, and from then on has only the operations that must be sent again.
+  virtual void KeepAnswered(ResultIterator /*results*/) {}
 
   absl::Status refusal;
   size_t bytes = 0;

@@ -72,8 +72,8 @@ bool Desk::Sweep(std::chrono::steady_clock::time_point now, Duration interval,
                                                ? turn_.placement->partitions()
                                                : 1);
   }
-  // A batch thread with replies to send or calls to read cannot preempt this
-  // one.
+  // On one core, a batch thread with replies to send or calls to read cannot
+  // preempt this one, so it is let in first.
   static const bool kHasOneCore = HasOneCore();
   if (kHasOneCore) std::this_thread::yield();
   if (!turn_.ledger.state().Sweep(turn_.now)) {

@@ -155,19 +155,33 @@ TEST_F(BacklogTest, OnlyAnOverloadedOperationIsTriedAgain) {
   EXPECT_THAT(Keys(Send()), ElementsAre("busy"));
 }
 
-TEST_F(BacklogTest, ABatchThatOnePartitionFailedIsSentAgainWithItsIds) {
+TEST_F(BacklogTest, ABatchSendsAgainWhatWasUnavailableAndKeepsTheRest) {
+  constexpr int kBusy = -static_cast<int>(kUnavailable);
   v1::BatchRequest batch;
-  for (const char* key : {"served", "unknown"}) {
+  for (const char* key : {"never", "served", "later"}) {
     *batch.add_operations()->mutable_spend() =
         Charging<v1::SpendRequest>(key, 1);
   }
+  absl::StatusOr<v1::BatchResponse> answer;
   Add(MakeCall(std::move(batch), options_,
-               ClientCallback<v1::BatchResponse>(
-                   [](const auto& answer) { EXPECT_FALSE(answer.ok()); })),
-      1h);
-  const std::string first = Send().SerializeAsString();
-  EXPECT_EQ(Reply({5, -static_cast<int>(kUnavailable)}).code(), kUnavailable);
-  EXPECT_EQ(Send().SerializeAsString(), first);
+               [&](absl::StatusOr<v1::BatchResponse> it) {
+                 answer = std::move(it);
+               }),
+      5s);
+  const std::string id = Send().operations(2).spend().request_id();
+  EXPECT_EQ(Reply({kBusy, 5, kBusy}).code(), kUnavailable);
+  const v1::BatchRequest again = Send();
+  ASSERT_THAT(Keys(again), ElementsAre("never", "later"));
+  EXPECT_EQ(again.operations(1).spend().request_id(), id);
+  EXPECT_EQ(Reply({kBusy, 7}).code(), kUnavailable);
+
+  backlog_.Expire(At(5s));
+  ASSERT_TRUE(answer.ok());
+  EXPECT_THAT(answer->results(0).error().message(),
+              testing::HasSubstr("may have been applied"));
+  EXPECT_EQ(answer->results(1).spend().remaining(), 5);
+  EXPECT_EQ(answer->results(2).spend().remaining(), 7);
+  EXPECT_TRUE(backlog_.empty());
 }
 
 TEST_F(BacklogTest, AReplyOfTheWrongLengthAnswersNothing) {

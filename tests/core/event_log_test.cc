@@ -81,6 +81,39 @@ TEST(EventLogTest, ReturnsEventsOfEverySizeAndSpacingAsTheyWerePushed) {
   }
 }
 
+TEST(EventLogTest, MergingEventsOfEverySizeLosesNothingAndHastensNothing) {
+  size_t merged = 0;
+  for (uint64_t seed = 1; seed <= 200; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    std::mt19937_64 random(seed);
+    const Duration step(int64_t{4} << seed % 30);
+    EventLog log;
+    std::deque<Event> events;
+    Time now;
+    for (int i = 0; i < 400; ++i) {
+      now +=
+          Duration(random() % 8 == 0 ? 0 : 1 + random() % (step.count() / 2));
+      events.push_back({now,
+                        {static_cast<int64_t>(random() >> (10 + random() % 54)),
+                         random() % 9 == 0 ? 0 : 1}});
+      log.Push(events.back());
+      log.Merge(now - Duration(1), step);
+    }
+    merged += events.size() - log.footprint().events;
+    // At each step's start, both hold the same.
+    for (const Event& from : events) {
+      const Time cutoff = StepStart(from.time, step);
+      Usage later;
+      for (const Event& event : events) {
+        if (event.time > cutoff) later += event.usage;
+      }
+      ASSERT_EQ(log.Since(cutoff, Meter::kTokens, 0), later.tokens);
+      ASSERT_EQ(log.Since(cutoff, Meter::kRequests, 0), later.requests);
+    }
+  }
+  EXPECT_GT(merged, 200 * 200);
+}
+
 TEST(EventLogTest, AMassExpiryCountsAtOnceAndFreesMemoryBitByBit) {
   EventLog log;
   for (int64_t i = 1; i <= 200'000; ++i) log.Push({At(i), {1, 1}});

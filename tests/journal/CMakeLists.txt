@@ -1,5 +1,5 @@
 tokenbudget_test(file_journal
-  SOURCES compactor_test.cc file_journal_test.cc
+  SOURCES compaction_thread_test.cc compactor_test.cc file_journal_test.cc
   LIBRARIES tokenbudget_journal
   LABELS threads)
 

@@ -31,8 +31,8 @@ class Partition {
   struct Context {
     const Store& store;
     const Placement& placement;
-    int64_t
-        layout_revision;  // Tells this cluster from a later one in its place.
+    // Tells this cluster from a later one in its place.
+    int64_t layout_revision;
     Membership& membership;
     Dispatcher& dispatcher;
     journal::CompactionThread& compactions;

@@ -38,10 +38,10 @@ class Courier::Trip final : public Parcel {
     response.Clear();
     courier_.Bounce(*this, began, status);
   }
-  // Its lease has seconds to run, and on a stream the wait would hold up calls
-  // to other partitions.
+  // If it is still the owner, its lease has seconds to run, and on a stream the
+  // wait would hold up calls to other partitions.
   void Unsent(const absl::Status& cause) override {
-    courier_.Bounce(*this, Instant(), cause);
+    courier_.Bounce(*this, courier_.HasMoved(*this) ? began : Instant(), cause);
   }
   void Lost(const absl::Status& cause) override {
     Finish(cause, /*count=*/true);
@@ -128,6 +128,13 @@ void Courier::Deliver(Trip& trip) {
   // In a long outage, waiting would only tie the caller up.
   Hold(trip, std::min(trip.began, route.lost_at),
        absl::UnavailableError("there is none, or etcd has no quorum"));
+}
+
+bool Courier::HasMoved(const Trip& trip) const {
+  if (trip.to.partition == kNoPartition) return false;
+  const std::scoped_lock lock(mutex_);
+  const Route& route = routes_[trip.to.partition];
+  return route.here || route.link != trip.via;
 }
 
 void Courier::Bounce(Trip& trip, Instant since, const absl::Status& cause) {

@@ -75,6 +75,8 @@ class Courier {
   };
 
   void Deliver(Trip& trip);
+  // Whether its partition has another route than the one that it took.
+  bool HasMoved(const Trip& trip) const;
   // The trip came back untouched, having waited since `since`.
   void Bounce(Trip& trip, Instant since, const absl::Status& cause);
   void TryNextNode(Route& route);

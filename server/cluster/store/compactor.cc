@@ -12,6 +12,10 @@ std::optional<absl::Status> Compactor::Poll(Duration now) {
   peak_bytes_ = std::max(peak_bytes_, progress.live.bytes);
   if (task_) {
     std::optional<absl::Status> outcome = task_->Poll();
+    if (trigger_.Outpaced({.snapshot = sizes().snapshot,
+                           .log = journal_.bytes() - begun_at_})) {
+      task_->Hurry();
+    }
     if (!outcome) return outcome;
     task_.reset();
     if (outcome->ok()) snapshot_ = written_;
@@ -19,10 +23,12 @@ std::optional<absl::Status> Compactor::Poll(Duration now) {
     return outcome;
   }
   if (trigger_.Due(now, sizes(), progress)) {
+    begun_at_ = journal_.bytes();
     task_.emplace(thread_, std::exchange(peak_bytes_, 0),
-                  [this, progress](const std::stop_token& stop) {
+                  [this, progress](const journal::Replay::Pace& pace,
+                                   const std::stop_token& stop) {
                     const absl::StatusOr<node::Snapshot> written =
-                        Compact(fence_, progress.time, stop);
+                        Compact(fence_, progress.time, stop, pace);
                     if (written.ok()) written_ = *written;
                     return written.status();
                   });

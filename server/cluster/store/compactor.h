@@ -41,6 +41,7 @@ class Compactor {
   node::Snapshot snapshot_;
   journal::CompactionTrigger trigger_;
   size_t peak_bytes_ = 0;   // Of live state, since the last one began.
+  uint64_t begun_at_ = 0;   // The journal's bytes when the last one began.
   node::Snapshot written_;  // The task's, while there is one.
   std::optional<journal::CompactionThread::Task> task_;
 };

@@ -5,6 +5,7 @@
 #include <map>
 #include <stop_token>
 #include <string>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -25,8 +26,12 @@ namespace tokenbudget::cluster {
 class Replica {
  public:
   // The state must be new, and have no sink.
-  Replica(const Store& store, PartitionId partition, LedgerState& state)
-      : store_(store), partition_(partition), state_(state) {}
+  Replica(const Store& store, PartitionId partition, LedgerState& state,
+          journal::Replay::Pace pace = nullptr)
+      : store_(store),
+        partition_(partition),
+        state_(state),
+        replay_(state, std::move(pace)) {}
 
   // Applies everything that was committed before the call.
   absl::Status CatchUp(const std::stop_token& stop);
@@ -59,7 +64,7 @@ class Replica {
   const Store& store_;
   const PartitionId partition_;
   LedgerState& state_;
-  journal::Replay replay_{state_};
+  journal::Replay replay_;
   EntryReader reader_{replay_};
   std::map<std::string, std::string> received_;  // And not yet applied.
   Stored<node::Snapshot> snapshot_;

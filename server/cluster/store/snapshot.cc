@@ -72,10 +72,11 @@ absl::StatusOr<node::Snapshot> WriteParts(const Store& store,
 }
 
 absl::StatusOr<node::Snapshot> Compact(const Fence& fence, Time time,
-                                       const std::stop_token& stop) {
+                                       const std::stop_token& stop,
+                                       journal::Replay::Pace pace) {
   const Store& store = fence.store;
   LedgerState state;
-  Replica replica(store, fence.partition, state);
+  Replica replica(store, fence.partition, state, std::move(pace));
   absl::Status status = replica.CatchUp(stop);
   const std::optional<journal::ClockMark>& mark = replica.replay().mark();
   while (status.ok() && (!mark || mark->time < time)) {

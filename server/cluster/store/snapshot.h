@@ -25,7 +25,8 @@ absl::StatusOr<node::Snapshot> WriteParts(const Store& store,
 // an error at any point loses nothing. It waits for a commit as late as `time`,
 // so as to leave out what had expired by then.
 absl::StatusOr<node::Snapshot> Compact(const Fence& fence, Time time,
-                                       const std::stop_token& stop);
+                                       const std::stop_token& stop,
+                                       journal::Replay::Pace pace = nullptr);
 
 }  // namespace tokenbudget::cluster
 

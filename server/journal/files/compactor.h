@@ -1,12 +1,10 @@
 #ifndef SERVER_JOURNAL_FILES_COMPACTOR_H_
 #define SERVER_JOURNAL_FILES_COMPACTOR_H_
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <stop_token>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -17,11 +15,8 @@
 
 namespace tokenbudget::journal {
 
-// Runs a store's compactions when they are due, on a thread of its own.
-// One gives way to other threads at every step, so that it takes little from
-// calls, until the log outpaces it. Then it keeps up, since an effect costs
-// less to replay than it did to serve. Destruction abandons it. One thread at a
-// time.
+// Runs a store's compactions when they are due, and hurries one that the log
+// outpaces. Destruction abandons it. One thread at a time.
 class Compactor {
  public:
   // Learns how each compaction ended, on any thread, unless it was abandoned.
@@ -36,14 +31,11 @@ class Compactor {
 
  private:
   void Begin(Duration now);
-  absl::Status Run(Seal seal, const std::stop_token& stop);
 
   Store& store_;
   const Report report_;
   CompactionTrigger trigger_;
   size_t peak_bytes_ = 0;  // Of live state, since the last seal.
-  // Of the compaction that is under way.
-  std::atomic<bool> hurried_ = false;
   CompactionThread thread_;
   std::optional<CompactionThread::Task> task_;
 };
