@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "absl/strings/str_cat.h"
 #include "node/peer.pb.h"
 #include "server/envoy/messages.h"
 #include "tests/cluster/test_cluster.h"
@@ -112,6 +113,7 @@ TEST_F(RoutingTest, AHandleFindsItsPartitionFromAnyNode) {
   Start();
   // On stepped clocks the partitions could give out the same serial and slot.
   std::vector<std::string> handles;
+  handles.reserve(kPartitions);
   for (uint32_t p = 0; p < kPartitions; ++p) {
     handles.push_back(Must(CALL(cluster_[0], Reserve, Naming(p) + "tokens: 9"))
                           .reservation());
@@ -207,8 +209,8 @@ TEST_F(RoutingTest, PartitionBySpreadsADomainAndDeniesACallThatCrosses) {
   Start();
   for (uint32_t p = 0; p < kPartitions; ++p) {
     const std::string org = Entry("org", Key(p));
-    const std::string both = "descriptors {" + Entry("user", "{b}") + org +
-                             "} descriptors {" + org + "}";
+    const std::string both = absl::StrCat("descriptors {", Entry("user", "{b}"),
+                                          org, "} descriptors {", org, "}");
     EXPECT_EQ(Envoy(0, "split", both).overall_code(), Verdict::OK);
     EXPECT_EQ(Envoy(1, "split", both).overall_code(), Verdict::OVER_LIMIT);
     EXPECT_EQ(RemainingOf(cluster_[2], "u/{" + Key(p) + "}/%7Bb%7D"), 4);

@@ -36,6 +36,8 @@ struct Session {
 };
 
 struct Inbound final : Caller {
+  virtual ~Inbound() = default;
+
   bool Gone() const override { return gone || session->ended; }
   Routing routing() const override { return where; }
   void Reply(const absl::Status& outcome) override {

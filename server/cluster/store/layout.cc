@@ -50,11 +50,11 @@ absl::StatusOr<Stored<node::Layout>> AgreeOnLayout(const Store& store,
     if (!found.ok()) return found.status();
     if (auto status = stored.Read(*found, 0); !status.ok()) return status;
     if (stored.revision != 0) break;
-    const absl::Status status = Txn()
-                                    .IfRevision(key, 0)
-                                    .Put(key, fresh.SerializeAsString())
-                                    .Commit(store.client)
-                                    .status();
+    absl::Status status = Txn()
+                              .IfRevision(key, 0)
+                              .Put(key, fresh.SerializeAsString())
+                              .Commit(store.client)
+                              .status();
     if (!status.ok() && !absl::IsAborted(status)) return status;
   }
   if (stored.value.format() != kFormat) {
