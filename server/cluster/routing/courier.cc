@@ -31,8 +31,6 @@ class Courier::Trip final : public Parcel {
         courier_(courier),
         caller_(caller) {}
 
-  virtual ~Trip() = default;
-
   bool Gone() const override { return caller_.Gone(); }
   Routing routing() const override { return {to.partition, waited}; }
   void Reply(const absl::Status& status) override {

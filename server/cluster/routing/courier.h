@@ -63,6 +63,7 @@ class Courier {
   uint64_t forwarded() const { return forwarded_; }
 
  private:
+  // NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): it is final.
   class Trip;
   using Instant = std::chrono::steady_clock::time_point;
 

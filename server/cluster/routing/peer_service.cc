@@ -21,6 +21,7 @@ using Stream = grpc::ServerReaderWriter<node::Replies, node::Calls>;
 
 constexpr size_t kReplyBytes = 1 << 20;
 
+// NOLINTNEXTLINE(cppcoreguidelines-virtual-class-destructor): it is final.
 struct Inbound;
 
 // What a stream's calls share. The last of them may outlive its handler.
@@ -36,8 +37,6 @@ struct Session {
 };
 
 struct Inbound final : Caller {
-  virtual ~Inbound() = default;
-
   bool Gone() const override { return gone || session->ended; }
   Routing routing() const override { return where; }
   void Reply(const absl::Status& outcome) override {
