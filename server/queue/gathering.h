@@ -22,7 +22,7 @@ class Gathering {
   // Call it when a commit that took `took` is about to answer `answered` jobs,
   // while `waiting` more have come.
   void Expect(size_t answered, size_t waiting, Clock::duration took) {
-    expected_ = rest_ > 0 ? 0 : answered + waiting;
+    expected_ = rest_ > 0 || took < kShortest ? 0 : answered + waiting;
     rest_ = std::max(rest_ - 1, 0);
     deadline_ = Clock::now() + std::min<Clock::duration>(took, kLongest);
   }
@@ -43,6 +43,8 @@ class Gathering {
   }
 
  private:
+  // Waiting costs more than a commit that is quicker than this.
+  static constexpr std::chrono::microseconds kShortest{500};
   static constexpr std::chrono::milliseconds kLongest{4};
   static constexpr int kLongestRest = 31;
 
