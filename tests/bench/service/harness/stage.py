@@ -187,7 +187,10 @@ class Stage:
         return sum(metric(port, name) for port in self.http_ports)
 
     def compactions(self) -> float:
-        return self.total("budgetd_compactions_total")
+        """A server in memory has no such metric."""
+        name = "budgetd_compactions_total"
+        durable = (port for port in self.http_ports if name in fetch(port, "/metrics"))
+        return sum(metric(port, name) for port in durable)
 
     def memory(self) -> Sample:
         return {

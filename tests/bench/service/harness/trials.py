@@ -12,8 +12,8 @@ from .stage import Sample, Stage, TrialError
 ROOMY_LIMIT = 1_000_000_000
 BATCH = 256
 FIXED_RATE = 10_000
-# At the gateway port's full speed, the journal compacts about once in this many runs' time.
-COMPACTION_RUNS = 5
+# At the gateway port's full speed, the journal compacts about twice in this many runs' time.
+COMPACTION_RUNS = 10
 
 # Where to call. Connections take several in turn.
 Ports = int | list[int]
