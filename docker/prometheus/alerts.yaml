@@ -22,10 +22,7 @@ groups:
         annotations:
           summary: The queue or the memory is full.
       - alert: BudgetdMemoryNearlyFull
-        # In a cluster the limit is each partition's.
-        expr: >-
-          (max without (partition) (budgetd_partition_state_bytes) or budgetd_state_bytes)
-          / budgetd_state_limit_bytes > 0.6
+        expr: budgetd_state_bytes / budgetd_state_limit_bytes > 0.6
         for: 10m
         labels: {severity: ticket}
         annotations:
@@ -83,6 +80,12 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: One node is left, and nothing would take over from it.
+      - alert: BudgetdPartitionNearlyFull
+        expr: max without (partition) (budgetd_partition_state_bytes) / budgetd_partition_state_limit_bytes > 0.6
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: A partition refuses new keys when it has used 75% of its memory.
       - alert: BudgetdStandbyLags
         expr: budgetd_partition_lag_entries > 1000
         for: 5m

@@ -169,9 +169,11 @@ void Server::AddReadings() {
       [this] { return dispatcher_->depth(); });
   add("budgetd_queue_limit", "The depth at which calls are refused.",
       [this] { return options_.queue.depth; });
-  add("budgetd_state_limit_bytes",
-      "The share of --max-memory that the ledger, or each partition, has.",
-      [this] { return LedgerShare(options_); });
+  add("budgetd_state_limit_bytes", "The ledger's share of --max-memory.",
+      [this] {
+        return LedgerShare(options_) *
+               (options_.cluster ? options_.cluster->partitions : 1);
+      });
   add("process_resident_memory_bytes", "Resident memory.", ResidentBytes);
   add("budgetd_auth_refusals_total", "Calls refused for their credentials.",
       [this] { return access_->refusals(); });

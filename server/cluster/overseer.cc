@@ -68,6 +68,9 @@ void Overseer::AddReadings() {
       "budgetd_partition_state_bytes",
       "Memory of its state, if this node owns it.", "partition", heads_.size(),
       [this](size_t p) { return partitions_[p].stats().state_bytes.load(); });
+  metrics.AddReading("budgetd_partition_state_limit_bytes",
+                     "Each partition's share of memory.",
+                     [this] { return context_.ledger.max_bytes; });
   metrics.AddJournalReadings(sum(&Partition::Stats::bytes),
                              sum(&Partition::Stats::compactions),
                              sum(&Partition::Stats::failed_compactions));

@@ -160,7 +160,7 @@ TEST_F(FailoverTest, NewKeysAreRefusedLongBeforeEtcdIsFull) {
     MustBatch(cluster[0], Spends("k", 1000 * i, 1000));
   EXPECT_TRUE(Eventually([&] {
     return cluster.Metric(0, "budgetd_partition_state_bytes{partition=\"0\"}") >
-           0.7 * cluster.Metric(0, "budgetd_state_limit_bytes");
+           0.7 * cluster.Metric(0, "budgetd_partition_state_limit_bytes");
   }));
   EXPECT_EQ(CALL(cluster[0], Spend, "key: 'new' tokens: 1").status().code(),
             absl::StatusCode::kResourceExhausted);
