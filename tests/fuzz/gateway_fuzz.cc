@@ -131,5 +131,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   driver.AwaitReplies();
   driver.Flush();
+  // The ledger thread may still be inside the mailbox, which a server keeps
+  // until that thread has stopped.
+  stack->Remaining("k");
   return 0;
 }
